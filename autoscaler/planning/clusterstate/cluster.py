@@ -20,6 +20,7 @@ from autoscaler.planning.clusterstate.keep_rules import Drainability
 from autoscaler.planning.clusterstate.membership import assign_nodes
 from autoscaler.planning.clusterstate.node_group import NodeGroupState
 from autoscaler.planning.clusterstate.node_info import (
+    STARTING,
     NodeInfo,
     Status,
     demand_of,
@@ -112,7 +113,7 @@ def _build_group(
     cloud = inputs.cloud.groups.get(settings.name)
     growth = inputs.cloud.growths.get(settings.name)
     saved = inputs.state.groups.get(settings.name, _NOTHING_SAVED)
-    node_infos = [_node_info(node, instance, settings, inputs, clock) for node, instance in nodes]
+    node_infos = _node_infos(nodes, settings, inputs, clock)
     if inputs.cluster.knows_devices:
         node_infos = [devices.added_to(node_info, settings.boot_timeout) for node_info in node_infos]
     changed_at = template_changed_at(cloud, saved, clock.now)
@@ -152,19 +153,25 @@ def _build_group(
     )
 
 
-def _node_info(
-    node: Node, instance: Instance | None, settings: GroupSettings, inputs: Inputs, clock: Clock
-) -> NodeInfo:
-    load = inputs.cluster.loads.get(node.name, NO_LOAD)
-    steering = steering_strength(node) if node.taints else 0
-    ready_by = node.created + settings.boot_timeout
-    status = status_of(node, instance, steering, clock.now < ready_by, settings.startup_taints)
-    if status is Status.STARTING:
-        clock.set_timer(ready_by)
-    demand = demand_of(load, inputs.settings.ignore_priority_below)
-    requested = demand if settings.scale_down.evict_expendable else load.workload
-    utilization = utilization_of(node, load, requested, settings.resources)
-    return NodeInfo(node, load, instance, status, demand, utilization, steering)
+def _node_infos(
+    nodes: list[tuple[Node, Instance | None]], settings: GroupSettings, inputs: Inputs, clock: Clock
+) -> list[NodeInfo]:
+    loads, least_priority = inputs.cluster.loads, inputs.settings.ignore_priority_below
+    evicts_expendable = settings.scale_down.evict_expendable
+    node_infos = []
+    for node, instance in nodes:
+        load = loads.get(node.name, NO_LOAD)
+        steering = steering_strength(node) if node.taints else 0
+        ready_by = node.created + settings.boot_timeout
+        status = status_of(node, instance, steering, clock.now < ready_by, settings.startup_taints)
+        if status is STARTING:
+            clock.set_timer(ready_by)
+        demand = load.workload if least_priority is None else demand_of(load, least_priority)
+        utilization = utilization_of(
+            node, load, demand if evicts_expendable else load.workload, settings.resources
+        )
+        node_infos.append(NodeInfo(node, load, instance, status, demand, utilization, steering))
+    return node_infos
 
 
 def _unmanaged_node_info(node: Node, inputs: Inputs) -> NodeInfo:

@@ -18,24 +18,30 @@ class Membership:
 def assign_nodes(inputs: Inputs) -> Membership:
     """The cloud decides. Only for a group without cloud data does the selector."""
     groups = inputs.settings.node_groups
-    listed: dict[str, list[tuple[str, Instance]]] = {}
-    for group in groups:
-        if cloud := inputs.cloud.groups.get(group.name):
-            for instance in cloud.instances:
-                listed.setdefault(machine_key(instance.provider_id), []).append((group.name, instance))
-    listed.pop("", None)
-    by_selector = _SelectorIndex([group for group in groups if group.name not in inputs.cloud.groups])
+    clouds = inputs.cloud.groups
+    listed: dict[str, tuple[str, Instance]] = {}
+    listed_twice: dict[str, list[str]] = {}
+    for name in [group.name for group in groups if group.name in clouds]:
+        for instance in clouds[name].instances:
+            if (machine := machine_key(instance.provider_id)) in listed:
+                listed_twice.setdefault(machine, [listed[machine][0]]).append(name)
+            elif machine:
+                listed[machine] = name, instance
+    by_selector = _SelectorIndex([group for group in groups if group.name not in clouds])
 
     result = Membership({group.name: [] for group in groups})
-    for name, node in sorted(inputs.cluster.nodes.items()):
-        claims = listed.get(machine_key(node.provider_id)) or by_selector.claims(node)
-        if len(claims) == 1:
-            group_name, own_instance = claims[0]
-            result.by_group[group_name].append((node, own_instance))
+    nodes = inputs.cluster.nodes
+    for name in sorted(nodes):
+        node = nodes[name]
+        machine = machine_key(node.provider_id)
+        if (own := listed.get(machine)) and machine not in listed_twice:
+            result.by_group[own[0]].append((node, own[1]))
+        elif len(claims := listed_twice.get(machine) or by_selector.claims(node)) == 1:
+            result.by_group[claims[0]].append((node, None))
         else:
             result.unmanaged.append(node)
             if claims:
-                result.ambiguous[name] = [group_name for group_name, _ in claims]
+                result.ambiguous[name] = claims
     return result
 
 
@@ -47,7 +53,7 @@ class _SelectorIndex:
             for key, value in list(group.node_selector.items())[:1]:
                 self._by_label.setdefault(key, {}).setdefault(value, []).append(group)
 
-    def claims(self, node: Node) -> list[tuple[str, None]]:
+    def claims(self, node: Node) -> list[str]:
         groups = self._unselective + [
             group
             for key, by_value in self._by_label.items()
@@ -57,4 +63,4 @@ class _SelectorIndex:
         if len(groups) > 1:
             # The zonal groups of one pool share a selector, and may still differ in their templates.
             groups = [group for group in groups if carries(node, group.template.labels)] or groups
-        return [(group.name, None) for group in groups]
+        return [group.name for group in groups]

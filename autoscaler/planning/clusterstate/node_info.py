@@ -25,7 +25,12 @@ class Status(Enum):
     GONE = auto()  # we terminated it, and only the Node object is left
 
 
-class NodeInfo(Struct, frozen=True, eq=False):
+# For loops over all nodes: Python 3.11 looks a member up in its enum several times as slowly as a global.
+READY, STARTING, UNREADY = Status.READY, Status.STARTING, Status.UNREADY
+_RUNNING = InstanceState.RUNNING
+
+
+class NodeInfo(Struct, frozen=True, eq=False, gc=False):
     node: Node
     load: NodeLoad
     instance: Instance | None
@@ -64,9 +69,7 @@ def utilization_of(node: Node, load: NodeLoad, requested: Resources, resources: 
     return worst
 
 
-def demand_of(load: NodeLoad, least_priority: int | None) -> Resources:
-    if least_priority is None:
-        return load.workload
+def demand_of(load: NodeLoad, least_priority: int) -> Resources:
     demand: dict[str, int] = {}
     for cls, count in load.classes.items():
         if triggers_scale_up(cls, least_priority):
@@ -79,7 +82,10 @@ def is_interrupted(node: Node) -> bool:
 
 
 def steering_strength(node: Node) -> int:
-    return sum([taint.key in names.STEERING_TAINTS for taint in node.taints])
+    strength = 0
+    for taint in node.taints:
+        strength += taint.key in names.STEERING_TAINTS
+    return strength
 
 
 def is_ours(taint: Taint) -> bool:
@@ -104,14 +110,15 @@ def status_of(
     node: Node, instance: Instance | None, steering: int, is_young: bool, startup_taints: Collection[str]
 ) -> Status:
     """Everything but the wait for devices, which depends on the group's other nodes."""
-    state = instance.state if instance else None
+    state = instance.state if instance else _RUNNING
+    # Most nodes are healthy and have no taints but ours.
+    is_usual = state is _RUNNING and node.ready and len(node.taints) == steering
+    if is_usual and not (node.removal or node.cordoned or node.deleting):
+        return READY
     if state is InstanceState.LEAVING:
         return Status.GONE if node.removal and node.removal.step is Step.TERMINATING else Status.INTERRUPTED
     if node.removal:
         return Status.REMOVING
-    # Most nodes are healthy and have no taints but ours.
-    if node.ready and len(node.taints) == steering and not (node.cordoned or node.deleting):
-        return Status.CORDONED if state is InstanceState.PARKED else Status.READY
     if is_interrupted(node):
         return Status.INTERRUPTED
     if node.cordoned or state is InstanceState.PARKED or any(map(_is_rival_removal, node.taints)):

@@ -10,7 +10,7 @@ from autoscaler.model.objects import Pause
 from autoscaler.model.pause import pause_in_force
 from autoscaler.planning.clusterstate.clock import Clock
 from autoscaler.planning.clusterstate.node_group import NodeGroupState, Restrictions
-from autoscaler.planning.clusterstate.node_info import NodeInfo, Status
+from autoscaler.planning.clusterstate.node_info import READY, NodeInfo, Status
 from autoscaler.planning.clusterstate.signals import signal_faults
 from autoscaler.planning.inputs import Inputs
 from autoscaler.planning.reasons import Reason, restricted
@@ -52,20 +52,19 @@ class Restrictor:
 
     def _check_cluster_health(self, groups: Sequence[NodeGroupState]) -> Reason | None:
         settings = self._inputs.settings
-        nodes = [
-            info
-            for group in groups
-            for info in group.node_infos
-            if info.node.ready or not _is_failed_launch(info, group)
-        ]
-        unready = sum(
-            [n.status is Status.UNREADY or (n.status is Status.REMOVING and not n.node.ready) for n in nodes]
-        )
-        if unready <= settings.max_unready_nodes or 100 * unready <= settings.max_unready_percent * len(
-            nodes
-        ):
+        nodes = unready = 0
+        for group in groups:
+            nodes += len(group.node_infos)
+            for info in [each for each in group.node_infos if each.status is not READY]:
+                if not info.node.ready and _is_failed_launch(info, group):
+                    nodes -= 1
+                elif info.status is Status.UNREADY or (
+                    info.status is Status.REMOVING and not info.node.ready
+                ):
+                    unready += 1
+        if unready <= settings.max_unready_nodes or 100 * unready <= settings.max_unready_percent * nodes:
             return None
-        why = restricted.cluster_unhealthy(unready, len(nodes))
+        why = restricted.cluster_unhealthy(unready, nodes)
         fix = (
             "Find what the nodes have in common, such as the network or the image. Scaling resumes by itself."
         )

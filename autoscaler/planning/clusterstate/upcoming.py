@@ -7,7 +7,7 @@ from autoscaler.model.cloud import CloudGroup, FailureKind, Growth, Instance, In
 from autoscaler.model.durations import format_duration
 from autoscaler.model.state import Backoff, GroupState, OwnInstances
 from autoscaler.planning.clusterstate.clock import Clock
-from autoscaler.planning.clusterstate.node_info import NodeInfo, Status
+from autoscaler.planning.clusterstate.node_info import UNREADY, NodeInfo
 from autoscaler.planning.clusterstate.own_instances import track_own_instances
 
 _FIRST_BACKOFF = 300.0
@@ -15,7 +15,7 @@ _FIRST_BACKOFF_AFTER_REFUSAL = 30.0
 _LONGEST_BACKOFF = 1800.0
 _FORGET_BACKOFF_AFTER = 3 * 3600.0
 _CLOCK_SKEW = 60.0
-_COUNTED = (InstanceState.STARTING, InstanceState.RUNNING)
+_COUNTED = (InstanceState.RUNNING, InstanceState.STARTING)
 
 Failure = tuple[float, str]  # when, and the words that the back-off stores
 
@@ -71,7 +71,7 @@ def track_upcoming(
     failures += [
         (node_info.node.created + boot_timeout, f"the node {node_info.node.name} did not become ready")
         for node_info in node_infos
-        if node_info.status is Status.UNREADY and _never_started(node_info, boot_timeout, clock.now)
+        if node_info.status is UNREADY and _never_started(node_info, boot_timeout, clock.now)
     ]
     # A failure from before the last back-off ended has been counted already.
     if failures and (not backoff or max(failures)[0] >= backoff.until):

@@ -1,10 +1,16 @@
 """How much room a group has, and how much of it is requested or too fragmented to use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
+from math import inf
+from operator import attrgetter
 
 from autoscaler.model.resources import PODS, Resources, add_into, sum_of
-from autoscaler.planning.clusterstate.node_info import NodeInfo, Status
+from autoscaler.planning.clusterstate.node_info import READY, NodeInfo, Status
+
+# A group's nodes mostly have the same, so what follows from it is worked out once for each run of them.
+_SHAPE = attrgetter("node.allocatable", "load.system_pods")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,52 +27,46 @@ class Usage:
 def measure_usage(
     node_infos: Sequence[NodeInfo], unregistered: int, node_room: Resources, resources: Sequence[str]
 ) -> Usage:
+    ready = [info for info in node_infos if info.status is READY]
+    others = [info for info in node_infos if info.status is not READY]
+    starting = [info for info in others if info.status is Status.STARTING]
+    measured = ready if node_room else ready + starting
     capacity: dict[str, int] = {}
-    demand: dict[str, int] = {}
-    nodes = starting = 0
-    for node_info in node_infos:
-        is_starting = node_info.status is Status.STARTING
-        if not (is_starting or node_info.status is Status.READY):
-            continue
-        nodes += 1
-        starting += is_starting
-        if is_starting and node_room:
-            add_into(capacity, node_room)
-        else:
-            add_into(capacity, node_info.node.allocatable)
-            if node_info.load.system_pods:
-                add_into(capacity, node_info.load.system_pods, -1)
-        add_into(demand, node_info.demand)
-    add_into(capacity, node_room, unregistered)
-    unusable = _filled(node_infos, demand, resources) - in_nodes(demand, node_room)
-    return Usage(nodes + unregistered, starting, capacity, demand, unusable)
+    for (allocatable, system_pods), alike in groupby(map(_SHAPE, measured)):
+        count = len(list(alike))
+        add_into(capacity, allocatable, count)
+        add_into(capacity, system_pods, -count)
+    add_into(capacity, node_room, unregistered + len(starting))
+    demand = _sum_of_many([info.demand for info in (*ready, *starting)])
+    # A taint for removal must not change the average, or a policy would ask for the node back.
+    sample = sum_of([demand, *(info.demand for info in others if info.status is Status.REMOVING)])
+    pods = sample.get(PODS, 0)
+    average_pod = {r: amount / pods for r in (*resources, PODS) if (amount := sample.get(r))}
+    unusable = _filled(ready, average_pod) - in_nodes(demand, node_room)
+    return Usage(len(ready) + len(starting) + unregistered, len(starting), capacity, demand, unusable)
 
 
 def in_nodes(demand: Resources, node_room: Resources) -> float:
     return max([0.0, *(amount / node_room[name] for name, amount in demand.items() if node_room.get(name))])
 
 
-def _filled(node_infos: Sequence[NodeInfo], demand: Resources, resources: Sequence[str]) -> float:
+def _sum_of_many(parts: list[Resources]) -> dict[str, int]:
+    resources = dict.fromkeys(chain.from_iterable(parts))
+    return {resource: sum([part.get(resource, 0) for part in parts]) for resource in resources}
+
+
+def _filled(ready: Sequence[NodeInfo], average_pod: Mapping[str, float]) -> float:
     """Counts room in the group's average pod: a node that fits three is full with three, whatever is left."""
-    # A taint for removal must not change the average, or a policy would ask for the node back.
-    demand = sum_of([demand, *(info.demand for info in node_infos if info.status is Status.REMOVING)])
-    pods = demand.get(PODS, 0)
-    average = [(r, amount / pods) for r in (*resources, PODS) if (amount := demand.get(r))]
     filled = 0.0
-    for node_info in node_infos:
-        allocatable, used, system = (
-            node_info.node.allocatable,
-            node_info.load.total,
-            node_info.load.system_pods,
-        )
-        if node_info.status is not Status.READY or used == system:
-            continue
-        free = whole = float("inf")
-        for resource, each in average:
-            offered = allocatable.get(resource, 0)
-            if (count := (offered - used.get(resource, 0)) // each) < free:
-                free = count
-            if (count := (offered - system.get(resource, 0)) // each) < whole:
-                whole = count
-        filled += 1 - free / whole if average and free > 0 else 1
+    for (allocatable, system), alike in groupby(ready, _SHAPE):
+        room = [(resource, allocatable.get(resource, 0), each) for resource, each in average_pod.items()]
+        whole = min([(offered - system.get(r, 0)) // each for r, offered, each in room], default=inf)
+        for node_info in alike:
+            if (used := node_info.load.total) == system:
+                continue
+            free = inf
+            for resource, offered, each in room:
+                if (count := (offered - used.get(resource, 0)) // each) < free:
+                    free = count
+            filled += 1 - free / whole if 0 < free < inf else 1
     return filled

@@ -114,7 +114,8 @@ def _report_unknown_templates(draft: Draft) -> None:
 
 def _report_overdue_nodes(draft: Draft, group: NodeGroupState) -> None:
     own = draft[group]
-    kept = sorted(own.replacements.overdue.items(), key=lambda each: each[0].node.name)
+    if not (kept := sorted(own.replacements.overdue.items(), key=lambda each: each[0].node.name)):
+        return
     for cause, (code, state) in _OVERDUE.items():
         overdue = {
             info.node.name: why
@@ -130,7 +131,8 @@ def _report_overdue_nodes(draft: Draft, group: NodeGroupState) -> None:
 def _report_drift(draft: Draft, group: NodeGroupState) -> None:
     if group.settings.replace_drifted or not group.cloud or group.cloud.replacing:
         return
-    if drifted := sorted(i.node.name for i in group.node_infos if i.is_drifted and i.status is Status.READY):
+    outdated = [info for info in group.node_infos if info.instance and info.instance.outdated]
+    if drifted := sorted(info.node.name for info in outdated if info.status is Status.READY):
         message = f"in {group.name}, {listed(drifted)} came from an older launch template"
         fix = f"Set `replaceDrifted: true`, or run `autoscaler replace group/{group.name}`."
         draft.report("drifted-nodes", message, fix, group)

@@ -109,8 +109,8 @@ def _steady(draft: GroupDraft, consolidates: bool) -> Reason:
         return summary.steady(MODE_NEVER)
     if group.size <= group.min_size:
         return summary.steady(min_size(group.min_size))
-    rest = [info for info in group.node_infos if info not in draft.kept]
-    well_used = sum(info.status is Status.READY for info in rest)
+    rest = [info.status for info in group.node_infos if info not in draft.kept]
+    well_used = rest.count(Status.READY)
     codes = tuple(sorted(why.code for why in draft.kept.values()))
     return summary.steady(
         summary.nodes_stay(codes, well_used, settings.utilization_below, len(rest) - well_used, consolidates)

@@ -1,5 +1,6 @@
 """The order in which a group's nodes should run empty. Soft taints and deletion costs both follow it."""
 
+import heapq
 from collections import Counter
 from collections.abc import Iterator
 
@@ -19,14 +20,17 @@ def first_to_go(draft: Draft, group: NodeGroupState, staying: list[NodeInfo]) ->
     """The emptiest and youngest. Old nodes have gathered the pods that run long, so they stay anyway."""
     births = [node_info.node.created for node_info in staying]
     epoch = max(births) + _BASE_AGE + _BASE_AGE_SHARE * (max(births) - min(births))
-    line = sorted(
-        staying,
-        key=lambda info: (info.utilization**_FILL_POWER * (epoch - info.node.created), -info.steering),
-    )
+    line = [
+        (info.utilization**_FILL_POWER * (epoch - info.node.created), -info.steering, index)
+        for index, info in enumerate(staying)
+    ]
+    heapq.heapify(line)  # most callers take only the first few
     # A taint outweighs a soft zone spread, so each zone keeps a node without it.
-    left = Counter([node_info.node.labels.get(ZONE_LABEL) for node_info in staying])
-    for node_info in line:
-        zone = node_info.node.labels.get(ZONE_LABEL)
+    zones = [node_info.node.labels.get(ZONE_LABEL) for node_info in staying]
+    left = dict(Counter(zones))
+    while line:
+        index = heapq.heappop(line)[-1]
+        node_info, zone = staying[index], zones[index]
         if left[zone] > 1 and _may_go(draft, group, node_info):
             left[zone] -= 1
             yield node_info

@@ -10,7 +10,7 @@ from itertools import islice
 from autoscaler.model.decision import Verb
 from autoscaler.model.names import STEERING_TAINTS
 from autoscaler.planning.clusterstate.node_group import NodeGroupState
-from autoscaler.planning.clusterstate.node_info import NodeInfo, Status
+from autoscaler.planning.clusterstate.node_info import READY, NodeInfo
 from autoscaler.planning.draft import Draft
 from autoscaler.planning.draft.group import PlannedAction
 from autoscaler.planning.reasons import removed
@@ -35,21 +35,21 @@ def steer(draft: Draft, group: NodeGroupState) -> None:
     if group.restrictions.frozen or group.restrictions.stale:
         return
     node_infos = [info for info in group.node_infos if info not in own.actions and not info.node.removal]
-    wanted = _strengths(draft, group, [info for info in node_infos if info.status is Status.READY])
+    wanted = _strengths(draft, group, [info for info in node_infos if info.status is READY])
     strengths = {node_info: 0 for node_info in node_infos if node_info.steering} | wanted
     written: dict[str, float] = {}
     writes_left = _MOST_TAINTED_AT_ONCE
-    for node_info, strength in sorted(strengths.items(), key=lambda item: -item[1]):
+    changes = [(info, strength) for info, strength in strengths.items() if strength != info.steering]
+    for node_info, strength in sorted(changes, key=lambda item: -item[1]):
         name = node_info.node.name
         if strength > node_info.steering:
             not_before = changed.get(name, -math.inf) + _QUIET_AFTER_CHANGE if writes_left else clock.now + 1
             if clock.set_timer(not_before).is_running:
                 continue
             writes_left -= 1
-        if strength != node_info.steering:
-            why = own.replacements.reasons.get(node_info, removed.SURPLUS)
-            own.act(node_info, PlannedAction(Verb.STEER, why, strength=strength) if strength else _UNSTEER)
-            written[name] = clock.now
+        why = own.replacements.reasons.get(node_info, removed.SURPLUS)
+        own.act(node_info, PlannedAction(Verb.STEER, why, strength=strength) if strength else _UNSTEER)
+        written[name] = clock.now
     if written:
         recent = {name: at for name, at in changed.items() if at + _QUIET_AFTER_CHANGE > clock.now}
         own.memory.steering_changed = recent | written
@@ -60,10 +60,10 @@ def _strengths(draft: Draft, group: NodeGroupState, ready: list[NodeInfo]) -> di
     settings, going = group.settings.scale_down, draft[group].replacements.reasons
     if not settings.steering or settings.mode is ScaleDownMode.NEVER or group.restrictions.scale_down_blocked:
         return {}
-    strengths = {node_info: _STRONGEST for node_info in ready if node_info in going}
+    strengths = {node_info: _STRONGEST for node_info in ready if node_info in going} if going else {}
     if draft[group].growth and draft.cluster_state.inputs.cluster.pending:
         return strengths
-    staying = [node_info for node_info in ready if node_info not in going]
+    staying = [node_info for node_info in ready if node_info not in going] if going else ready
     surplus = max(len(staying) - draft[group].filled, 0.0)
     slack = _SLACK_NODES + _SLACK_SHARE * surplus
     most = min(len(staying) - max(group.min_size, 1), int(surplus + slack))
@@ -80,4 +80,7 @@ def _strengths(draft: Draft, group: NodeGroupState, ready: list[NodeInfo]) -> di
 
 def _strength_at(place: float, surplus: float) -> int:
     """The first third of the surplus nodes have all three taints, and the last third one."""
-    return 0 if place > surplus else min(int(_STRONGEST * (1 - place / surplus)) + 1, _STRONGEST)
+    if place > surplus:
+        return 0
+    strength = int(_STRONGEST * (1 - place / surplus)) + 1
+    return strength if strength < _STRONGEST else _STRONGEST

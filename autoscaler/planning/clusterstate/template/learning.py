@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from autoscaler.model.nodes import NodeShape
 from autoscaler.model.state import RememberedShape
 from autoscaler.planning.clusterstate.clock import Clock
-from autoscaler.planning.clusterstate.node_info import NodeInfo, Status, is_past_startup
+from autoscaler.planning.clusterstate.node_info import READY, NodeInfo, Status, is_past_startup
 from autoscaler.planning.clusterstate.template.guesses import extended_requests, untold
 from autoscaler.planning.clusterstate.template.next_node import (
     EARLIER,
@@ -40,7 +40,7 @@ def learn_from_nodes(
     healthy = [
         info
         for info in node_infos
-        if info.status is Status.READY or is_past_startup(info.node, settings.startup_taints)
+        if info.status is READY or is_past_startup(info.node, settings.startup_taints)
     ]
     samples = of_present_template(healthy, cloud, template_changed_at)
     if seen and seen.has_nodes and not samples:
@@ -49,7 +49,8 @@ def learn_from_nodes(
     if healthy and not (samples or before):
         return Learned(observe_shape(settings, healthy, seen, EARLIER, cluster, clock.now))
     starting: set[NodeInfo] = set()
-    if any(info.node.created > clock.now - settings.boot_timeout for info in samples):
+    born_after = clock.now - settings.boot_timeout
+    if [info for info in samples if info.node.created > born_after]:
         shapes = next_node(settings, before, cloud, clock)
         starting = lacking_devices(
             samples, [shapes.assured, *shapes.possible], settings.boot_timeout, cluster, clock

@@ -61,14 +61,18 @@ def template_changed_at(cloud: CloudGroup | None, state: GroupState, now: float)
 def of_present_template(
     node_infos: list[NodeInfo], cloud: CloudGroup | None, changed_at: float
 ) -> list[NodeInfo]:
+    if cloud is None:
+        return node_infos
     types = _machine_types(cloud)
-
-    def is_current(node_info: NodeInfo) -> bool:
-        if node_info.instance and node_info.instance.outdated is not None:
-            return not node_info.instance.outdated
-        return node_info.node.created >= changed_at and _is_among(node_info.node.labels, types)
-
-    return [node_info for node_info in node_infos if is_current(node_info)] if cloud else node_infos
+    return [
+        info
+        for info in node_infos
+        if (
+            not info.instance.outdated
+            if info.instance and info.instance.outdated is not None
+            else info.node.created >= changed_at and (not types or _is_among(info.node.labels, types))
+        )
+    ]
 
 
 def is_of_present_template(seen: RememberedShape, cloud: CloudGroup | None) -> bool:

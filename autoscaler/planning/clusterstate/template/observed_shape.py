@@ -6,6 +6,8 @@ labels that vary, each with its size, are the group's variants.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from autoscaler.model import names
 from autoscaler.model.nodes import Node, NodeShape
@@ -51,19 +53,21 @@ def observe_shape(
     unique = {
         key for key in (*others, *(labels if len(nodes) == 1 else ())) if identifies_node(key, nodes[0])
     }
-    by_zone = _labels_by_zone(nodes, others - unique, labels, before)
+    zones = [node.labels.get(names.ZONE_LABEL, "") for node in nodes]
+    by_zone = _labels_by_zone(nodes, zones, others - unique, labels, before)
     for key in (*unique, *by_zone):
         labels.pop(key, None)
     variants = _variants(nodes, others - unique - by_zone.keys(), unique, before, cluster)
     allocatable = smallest_of(variant.allocatable for variant in variants)
-    limits = [csi.attach_limits for node in nodes if (csi := cluster.csi_nodes.get(node.name))]
+    with_drivers = nodes if cluster.csi_nodes else ()
+    limits = [csi.attach_limits for node in with_drivers if (csi := cluster.csi_nodes.get(node.name))]
     static = _system_pods_without_daemon_set(with_most_system_pods(started), cluster)
     newest = max([node.created for node in nodes])
     devices = min((variant.devices for variant in variants), key=len)
     return RememberedShape(
         shape=NodeShape(allocatable, labels, tuple(sorted(taints)), smallest_of(limits), devices),
         launch_template=launch_template,
-        zones=tuple(sorted({node.labels.get(names.ZONE_LABEL, "") for node in nodes} - {""})),
+        zones=tuple(sorted(set(zones) - {""})),
         static_requests=sum_of(system_pod.requests for system_pod in static),
         static_ports=tuple(port for system_pod in static for port in system_pod.host_ports),
         has_nodes=True,
@@ -77,12 +81,10 @@ def observe_shape(
 
 
 def with_most_system_pods(started: Sequence[NodeInfo]) -> NodeInfo:
+    # The first of each run of equals stands for it.
+    firsts = [next(alike) for _, alike in groupby(started, attrgetter("load.system_pods"))]
     return max(
-        started,
-        key=lambda node_info: (
-            node_info.load.system_pods.get(CPU, 0),
-            node_info.load.system_pods.get(PODS, 0),
-        ),
+        firsts, key=lambda info: (info.load.system_pods.get(CPU, 0), info.load.system_pods.get(PODS, 0))
     )
 
 
@@ -118,18 +120,24 @@ def _common_labels(nodes: list[Node]) -> tuple[dict[str, str], set[str]]:
     """The labels that all nodes have, and the keys of the others."""
     labels = dict(nodes[0].labels)
     labels.pop(names.EXCLUDE_FROM_LOAD_BALANCERS, None)
-    for node in nodes:
-        if not labels.items() <= node.labels.items():
-            labels = {key: value for key, value in labels.items() if node.labels.get(key) == value}
-    keys = set[str]().union(*[node.labels for node in nodes])
+    of_each = [node.labels for node in nodes]
+    common = labels.items()
+    for own in of_each:
+        if not common <= own.items():
+            labels = {key: value for key, value in common if own.get(key) == value}
+            common = labels.items()
+    keys = set[str]().union(*of_each)
     return labels, keys - labels.keys() - {names.EXCLUDE_FROM_LOAD_BALANCERS}
 
 
 def _labels_by_zone(
-    nodes: list[Node], varying: set[str], common: dict[str, str], before: RememberedShape | None
+    nodes: list[Node],
+    zones: list[str],
+    varying: set[str],
+    common: dict[str, str],
+    before: RememberedShape | None,
 ) -> dict[str, dict[str, str]]:
     known = before.zone_labels if before else {}
-    zones = [node.labels.get(names.ZONE_LABEL, "") for node in nodes]
     if not all(zones):
         return {}
     sizes = Counter(zones)
@@ -153,9 +161,13 @@ def _variants(
     keys = sorted(varying)
     while True:
         alike: dict[tuple[str | int | None, ...], list[Node]] = {}
-        for node in nodes:
-            kind = (node.allocatable.get(CPU), *map(node.labels.get, keys))
-            alike.setdefault(kind, []).append(node)
+        for allocatable, run in groupby(nodes, attrgetter("allocatable")):
+            size = (allocatable.get(CPU),)
+            if keys:
+                for node in run:
+                    alike.setdefault((*size, *map(node.labels.get, keys)), []).append(node)
+            else:
+                alike.setdefault(size, []).extend(run)
         droppable = [key for key in keys if "instance-type" not in key] if len(alike) > _MOST_VARIANTS else ()
         if not droppable:
             break
@@ -191,7 +203,7 @@ def _restore_lost_devices(variants: list[Variant], before: RememberedShape | Non
 def _smallest_offered(amounts: Iterable[Resources]) -> dict[str, int]:
     """A node that lists none of a resource has a broken device plug-in, and says nothing about the next."""
     smallest: dict[str, int] = {}
-    for each in amounts:
+    for each, _ in groupby(amounts):
         if each != smallest:
             smallest = {
                 resource: min(filter(None, (smallest.get(resource), each.get(resource))), default=0)
