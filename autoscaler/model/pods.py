@@ -53,6 +53,11 @@ class AffinityTerm(Struct, frozen=True, cache_hash=True):
     namespaces: tuple[str, ...] = ()  # the pod's own, if the term names none and has no selector for them
     namespace_selector: Selector | None = None
 
+    @property
+    def only_namespaces(self) -> tuple[str, ...] | None:
+        """None if it may match in any."""
+        return self.namespaces if self.namespace_selector is None else None
+
 
 class Spread(Struct, frozen=True, cache_hash=True):
     """A topology spread constraint, with `matchLabelKeys` merged into its selector."""

@@ -98,7 +98,7 @@ def _decide_on(draft: Draft) -> Decision:
     capacity = CapacityPlanner(expander, feedback, takes_packed_nodes)
 
     # 1. Place pending and displaced pods on existing and upcoming nodes, and carry on removals.
-    batches, ignored = pending_batches(draft.cluster_state, capacity.pod_keys)
+    batches, ignored = pending_batches(placer, capacity.pod_keys)
     batches = disagreements.set_aside(batches) + batches_of_interrupted_nodes(placer)
     feedback.doubt(batches)
     too_dear = consolidator.resume()

@@ -21,8 +21,8 @@ class Attachments:
         self._users: dict[Attachment, dict[int, int]] = {}
         self._per_driver: dict[str, Numbers] = {}
         self.claim_users: defaultdict[str, int] = defaultdict(int)
-        for cls in counter.claim_holders:
-            for row, count in counter.whereabouts(cls):
+        for cls in counter.classes:
+            for row, count in counter.whereabouts(cls) if cls.claims else ():
                 self.add(cls, row, count)
 
     def needed_by(self, cls: PodClass) -> set[Attachment]:

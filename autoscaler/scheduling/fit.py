@@ -26,21 +26,25 @@ def needs_only_resources(table: NodeTable, cls: PodClass) -> bool:
 class Fit:
     """Where one more pod of a class fits, template rows included. Out of date once the table changes."""
 
-    __slots__ = ("checks", "cls", "one_per_node", "passes", "quotas", "table")
+    __slots__ = ("_before_quotas", "checks", "cls", "one_per_node", "passes", "quotas", "table")
 
-    def __init__(self, table: NodeTable, cls: PodClass) -> None:
+    def __init__(self, table: NodeTable, cls: PodClass, has_room: Mask | None = None) -> None:
+        """`has_room` is the answer of `table.has_room_for`, if the caller has it."""
         self.table = table
         self.cls = cls
         self.checks = [check for each in filters_for(table, cls) for check in each.check(table, cls)]
         self.one_per_node = False
         self.quotas = [check.quota for check in self.checks if check.quota]
-        self.passes = self._passes_before_quotas()
+        passes = table.has_room_for(cls) if has_room is None else has_room
         for check in self.checks:
             self.one_per_node |= check.one_per_node
+            if not check.quota:
+                passes = passes & check.passes
+        self._before_quotas = passes
+        for check in self.checks:
             if check.quota:
-                self.passes &= check.passes
-        if self.checks:
-            self.passes &= table.matcher.on_every_variant(self.passes)
+                passes = passes & check.passes
+        self.passes = passes & table.matcher.on_every_variant(passes) if self.checks else passes
 
     def refusal(self, row: int) -> tuple[str, str] | None:
         """The first rule that refuses the row, and a clause with the numbers."""
@@ -83,7 +87,7 @@ class Fit:
             row = int(passes.argmax())
             return [(row, 1)] if passes[row] else []
         if self.quotas:
-            rows = (self._passes_before_quotas() & allowed).nonzero()[0]
+            rows = (self._before_quotas & allowed).nonzero()[0]
             return self._within_quotas(rows, count) if len(rows) else []
         spots = []
         for row in (self.passes & allowed).nonzero()[0][:count].tolist():
@@ -103,16 +107,6 @@ class Fit:
             if check.room:
                 most = check.room(row, most)
         return most
-
-    def _passes_before_quotas(self) -> Mask:
-        table = self.table
-        passes = table.matcher.accepts(self.cls.node_rules).take(table.rows.origin)
-        for resource, amount in self.cls.requests.items():
-            passes &= table.free(resource) >= amount
-        for check in self.checks:
-            if not check.quota:
-                passes &= check.passes
-        return passes
 
     def _within_quotas(self, rows: Numbers, count: int) -> list[Spot]:
         quotas: list[tuple[DomainQuota, Numbers]] = [(quota, quota.domains[rows]) for quota in self.quotas]
@@ -138,8 +132,8 @@ def place(table: NodeTable, cls: PodClass, count: int, up_to: Tier, among: Mask 
     """Puts as many of `count` pods as fit on the first rows that take them."""
     allowed = table.rows.up_to(up_to) if among is None else table.rows.up_to(up_to) & among
     placed: list[Spot] = []
-    while count and len(allowed):
-        fit = Fit(table, cls)
+    while count and np.count_nonzero((has_room := table.has_room_for(cls)) & allowed):
+        fit = Fit(table, cls, has_room)
         spots = fit.spots(count, allowed)
         for row, taken in spots:
             reserve(table, cls, row)

@@ -108,6 +108,14 @@ class NodeMatcher:
             mask = mask & self._meets(need)
         return mask
 
+    def rows_labelled(self, selector: Selector) -> list[int]:
+        """The same as a list. It suits a selector for one node, of which a cluster may have thousands."""
+        shortlists = [self._rows.rows_with(n.key, n.values) for n in selector if n.operator == "In"]
+        if not shortlists:
+            return list(self.labelled(selector).nonzero()[0])
+        rows = sorted(row for part in min(shortlists, key=lambda parts: sum(map(len, parts))) for row in part)
+        return [row for row in rows if selects(selector, self._rows.nodes[row].labels)]
+
     def in_any(self, terms: tuple[NodeTerm, ...]) -> Mask:
         mask = ~self._everywhere
         for term in terms:

@@ -14,7 +14,7 @@ from autoscaler.scheduling.attachments import Attachments
 from autoscaler.scheduling.devices.allocations import Allocations
 from autoscaler.scheduling.node_rules import NodeMatcher
 from autoscaler.scheduling.pod_counter import PodCounter
-from autoscaler.scheduling.rows import Numbers, Rows, Tier
+from autoscaler.scheduling.rows import Mask, Numbers, Rows, Tier
 from autoscaler.scheduling.undo import UndoLog
 
 _UNLIMITED = 2**62
@@ -105,6 +105,13 @@ class NodeTable:
             free = self._free[resource] = of_given[self.rows.origin]
         return free
 
+    def has_room_for(self, cls: PodClass) -> Mask:
+        """The rows that take one more pod by its requests and their labels and taints."""
+        passes = self.matcher.accepts(cls.node_rules).take(self.rows.origin)
+        for resource, amount in cls.requests.items():
+            passes &= self.free(resource) >= amount
+        return passes
+
     def attach_limit(self, driver: str) -> Numbers:
         if (key := ("attach limit", driver)) not in self.memo:
             known = (
@@ -153,11 +160,6 @@ class NodeTable:
         self.undo.record(self._add_terminating, cls, row, -count)
         if self.devices:
             self.devices.add(cls, row, count)
-
-    def claim(self, volume: str, claim: str) -> None:
-        if volume not in self.claimed:
-            self.claimed[volume] = claim
-            self.undo.record(self.claimed.pop, volume)
 
     def set_tier(self, row: int, tier: Tier) -> None:
         self.undo.record(self.rows.set_tier, row, self.rows.tier.item(row))

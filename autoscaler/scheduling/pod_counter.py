@@ -9,6 +9,7 @@ from autoscaler.model.names import NAMESPACE_NAME_LABEL
 from autoscaler.model.pods import AffinityTerm, HostPort, PodClass
 from autoscaler.model.selectors import Selector, selects
 from autoscaler.model.snapshot import Snapshot
+from autoscaler.scheduling.pod_classes import PodClasses
 from autoscaler.scheduling.pod_counts import PodCounts
 
 Test = Callable[[PodClass], bool]
@@ -19,26 +20,21 @@ class PodCounter:
         self._cluster = cluster
         self._row_of = row_of
         self._moved: dict[PodClass, dict[int, int]] = {}
-        self._known: dict[PodClass, None] = dict.fromkeys(cluster.bound)
-        self._by_label: dict[str, dict[str, list[PodClass]]] = {}
+        self._classes = PodClasses(cluster.bound)
         self._pod_counts: dict[Hashable, PodCounts] = {}
-        self._tests: dict[Hashable, Test] = {}
+        self._tests: dict[str | None, dict[Hashable, Test]] = {}  # by namespace, or None for all
         self._counted_in: dict[PodClass, list[Hashable]] = {}
         self._spread_keys: set[Hashable] = set()
-        self.class_memo: dict[PodClass, Any] = {}  # for `filters_for`; a new class can change any entry
+        self.class_memo: dict[PodClass, Any] = {}  # for `filters_for`; a new anti-affinity empties it
 
     def introduce(self, classes: Iterable[PodClass]) -> None:
-        """Registers classes, which must happen before they are placed. One early call is much cheaper."""
-        fresh = [cls for cls in dict.fromkeys(classes) if cls not in self._known]
-        if not fresh:
-            return
-        self._known.update(dict.fromkeys(fresh))
-        self._by_label.clear()
-        self.class_memo.clear()
-        for derived in ("_anti_affine", "_repelled_by", "_port_holders", "claim_holders"):
-            self.__dict__.pop(derived, None)
-        for cls in fresh:
-            self._counted_in[cls] = [key for key, test in self._tests.items() if test(cls)]
+        """Registers classes, which must happen before they are placed."""
+        for cls in self._classes.add(classes):
+            if cls.anti_affinity:
+                self.class_memo.clear()
+            if self._tests:
+                tests = self._tests.get(None, {}) | self._tests.get(cls.namespace, {})
+                self._counted_in[cls] = [key for key, test in tests.items() if test(cls)]
 
     def add(self, cls: PodClass, row: int, count: int) -> None:
         moved = self._moved.setdefault(cls, {})
@@ -71,65 +67,81 @@ class PodCounter:
 
     def matching(self, terms: tuple[AffinityTerm, ...]) -> PodCounts:
         """Pods that match every one of the terms."""
-        return self._counts_of(
+        return self._pod_counts.get(terms) or self._count(
             terms,
             lambda cls: all(self.matches(term, cls) for term in terms),
-            lambda: self._likely(terms[0].selector),
+            self._classes.likely(terms[0].selector, terms[0].only_namespaces),
+            terms[0].only_namespaces,
         )
 
     def spreading(self, namespace: str, selector: Selector | None) -> PodCounts:
         """Pods that a spread constraint counts. It ignores terminating ones."""
+        if pod_counts := self._pod_counts.get(key := (namespace, selector)):
+            return pod_counts
 
         def test(cls: PodClass) -> bool:
             # Unlike elsewhere in Kubernetes, an empty selector counts no pod here.
-            return bool(selector) and cls.namespace == namespace and selects(selector, cls.labels)
+            return bool(selector) and selects(selector, cls.labels)
 
-        is_new = (namespace, selector) not in self._pod_counts
-        pod_counts = self._counts_of((namespace, selector), test, lambda: self._likely(selector))
-        if is_new:
-            self._spread_keys.add((namespace, selector))
-            for cls, rows in self._terminating.get(namespace, {}).items():
-                if test(cls):
-                    pod_counts.extend(rows, [-count for count in rows.values()])
+        pod_counts = self._count(key, test, self._classes.likely(selector, (namespace,)), (namespace,))
+        self._spread_keys.add(key)
+        for cls, rows in self._terminating.get(namespace, {}).items():
+            if test(cls):
+                pod_counts.extend(rows, [-count for count in rows.values()])
         return pod_counts
 
     def repelling(self, cls: PodClass) -> list[AffinityTerm]:
         """The anti-affinity terms of any pod, placed or not, that match this class."""
-        return self._repelled_by.get(cls, [])
+        terms = self._classes.anti_affinity_terms
+        nearby = terms.selecting(cls.namespace, cls.labels) if terms else []
+        return [term for term in nearby if term.only_namespaces or self.matches(term, cls)]
 
     def holding(self, term: AffinityTerm) -> PodCounts:
-        return self._counts_of(term, lambda cls: term in cls.anti_affinity, lambda: self._anti_affine[term])
+        return self.counting(
+            term, lambda cls: term in cls.anti_affinity, self._classes.by_anti_affinity[term]
+        )
 
     def clashing(self, port: HostPort) -> PodCounts:
-        return self._counts_of(
+        return self.counting(
             port,
             lambda cls: any(port.clashes_with(other) for other in cls.host_ports),
-            lambda: self._port_holders.get(port.port, ()),
+            self._classes.by_host_port.get(port.port, ()),
         )
 
     def counting(self, key: Hashable, test: Test, among: Iterable[PodClass] | None = None) -> PodCounts:
-        """Pods that pass any other test, which `key` names."""
-        return self._counts_of(key, test, lambda: self._known if among is None else among)
+        """Pods that pass any other test, which `key` names. `among` has all classes so far that may."""
+        return self._pod_counts.get(key) or self._count(
+            key, test, self.classes if among is None else among, None
+        )
 
     @property
     def classes(self) -> Iterable[PodClass]:
-        return self._known
+        return self._classes.all
 
     @cached_property
-    def claim_holders(self) -> list[PodClass]:
-        return [cls for cls in self._known if cls.claims]
+    def selected_labels(self) -> set[str]:
+        """The keys of the pod labels that any affinity or spread reads, hard or soft."""
+        selectors = set()
+        for cls in self.classes:
+            for term in (*cls.affinity, *cls.anti_affinity):
+                selectors.add(term.selector)
+            for _, term in cls.preferences.pods:
+                selectors.add(term.selector)
+            for spread in (*cls.spread, *cls.preferences.spread):
+                selectors.add(spread.selector)
+        return {need.key for selector in selectors for need in selector or ()}
 
-    def _counts_of(
-        self, key: Hashable, test: Test, candidates: Callable[[], Iterable[PodClass]]
+    def _count(
+        self, key: Hashable, test: Test, among: Iterable[PodClass], namespaces: Iterable[str] | None
     ) -> PodCounts:
-        if (pod_counts := self._pod_counts.get(key)) is None:
-            pod_counts = self._pod_counts[key] = PodCounts()
-            self._tests[key] = test
-            for cls in filter(test, candidates()):
-                self._counted_in.setdefault(cls, []).append(key)
-                pod_counts.extend(*self._bound(cls))
-                for row, count in self._moved.get(cls, {}).items():
-                    pod_counts.add(row, count)
+        pod_counts = self._pod_counts[key] = PodCounts()
+        for namespace in (None,) if namespaces is None else namespaces:
+            self._tests.setdefault(namespace, {})[key] = test
+        for cls in filter(test, among):
+            self._counted_in.setdefault(cls, []).append(key)
+            pod_counts.extend(*self._bound(cls))
+            for row, count in self._moved.get(cls, {}).items():
+                pod_counts.add(row, count)
         return pod_counts
 
     def _bound(self, cls: PodClass) -> tuple[Iterable[int], Iterable[int]]:
@@ -138,52 +150,6 @@ class PodCounter:
         if not counts.keys() <= self._row_of.keys():
             counts = {name: count for name, count in counts.items() if name in self._row_of}
         return map(self._row_of.__getitem__, counts), counts.values()
-
-    def _likely(self, selector: Selector | None) -> Iterable[PodClass]:
-        """Candidate classes: a short list that includes every class that the selector matches."""
-        if selector is None:
-            return ()
-        shortlists = [
-            [self._labelled(need.key).get(value, []) for value in dict.fromkeys(need.values)]
-            for need in selector
-            if need.operator == "In"
-        ]
-        if not shortlists:
-            return self._known
-        return [cls for part in min(shortlists, key=lambda parts: sum(map(len, parts))) for cls in part]
-
-    def _labelled(self, key: str) -> dict[str, list[PodClass]]:
-        if key not in self._by_label:
-            index = self._by_label[key] = {}
-            for cls in self._known:
-                if (value := cls.labels.get(key)) is not None:
-                    index.setdefault(value, []).append(cls)
-        return self._by_label[key]
-
-    @cached_property
-    def _anti_affine(self) -> dict[AffinityTerm, dict[PodClass, None]]:
-        holders: dict[AffinityTerm, dict[PodClass, None]] = {}
-        for cls in self._known:
-            for term in cls.anti_affinity:
-                holders.setdefault(term, {})[cls] = None
-        return holders
-
-    @cached_property
-    def _repelled_by(self) -> dict[PodClass, list[AffinityTerm]]:
-        terms: dict[PodClass, list[AffinityTerm]] = {}
-        for term in self._anti_affine:
-            for cls in self._likely(term.selector):
-                if self.matches(term, cls):
-                    terms.setdefault(cls, []).append(term)
-        return terms
-
-    @cached_property
-    def _port_holders(self) -> dict[int, dict[PodClass, None]]:
-        holders: dict[int, dict[PodClass, None]] = {}
-        for cls in self._known:
-            for port in cls.host_ports:
-                holders.setdefault(port.port, {})[cls] = None
-        return holders
 
     @cached_property
     def _terminating(self) -> dict[str, dict[PodClass, Counter[int]]]:

@@ -1,6 +1,6 @@
 """Nodes as rows of arrays, so that one vector operation tests a pod class against all of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -43,6 +43,7 @@ class Rows:
         self.per_node_keys = {HOSTNAME_LABEL}  # labels of which each copy has its own value
         self._columns: dict[str, tuple[Numbers, dict[str, int]]] = {}
         self._domains: dict[str, Numbers] = {}
+        self._by_value: dict[str, dict[str | None, list[int]]] = {}
 
     def __len__(self) -> int:
         return len(self.origin)
@@ -93,6 +94,14 @@ class Rows:
             ]
             self._columns[key] = np.array(numbers, dtype=np.int64), numbering
         return self._columns[key]
+
+    def rows_with(self, key: str, values: Iterable[str]) -> list[list[int]]:
+        """For each of a label's values, the given nodes that have it."""
+        if key not in self._by_value:
+            by_value = self._by_value[key] = {}
+            for row, node in enumerate(self.nodes):
+                by_value.setdefault(node.labels.get(key), []).append(row)
+        return [self._by_value[key].get(value, []) for value in set(values)]
 
     def domains(self, key: str) -> Numbers:
         """Each row's topology domain. Every copy is a host of its own."""

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache, partial
-from operator import contains
 
 import numpy as np
 
 from autoscaler.model.names import HOSTNAME_LABEL, ZONE_LABEL
-from autoscaler.model.pods import AffinityTerm, ContainerKind, PodClass, Spread
-from autoscaler.model.resources import CPU, MEMORY
+from autoscaler.model.pods import AffinityTerm, Container, ContainerKind, PodClass, Spread
+from autoscaler.model.resources import CPU, MEMORY, Resources
+from autoscaler.model.selector_index import SelectorIndex
 from autoscaler.model.selectors import PREFER_NO_SCHEDULE, Toleration, selector_of
 from autoscaler.scheduling.checks import domain_counts
 from autoscaler.scheduling.node_rules import first_untolerated
@@ -68,7 +68,7 @@ class Scorer:
             allocatable = offered[table.rows.origin[rows]]
             left = table.free(resource)[rows] - cls.requests.get(resource, 0)
             shares.append(np.maximum(left, 0) / allocatable)
-            left -= _unrequested(cls, resource)
+            left -= _unrequested(cls).get(resource, 0)
             for amount, pod_counts in self._unrequested[resource]:
                 left -= amount * pod_counts.per_row(len(table.rows))[rows]
             unallocated.append(np.maximum(left, 0) * _BEST // allocatable)
@@ -117,7 +117,11 @@ class Scorer:
         table = self._table
         counter = table.counter
         terms = [(weight, term, counter.matching((term,))) for weight, term in cls.preferences.pods]
-        terms += [each for each in self._terms_of_others if counter.matches(each[1], cls)]
+        terms += [
+            (weight, term, counter.counting((weight, term), partial(_has_term, (weight, term)), holders))
+            for weight, term, holders in self._terms_of_others.selecting(cls.namespace, cls.labels)
+            if counter.matches(term, cls)
+        ]
         if not terms:
             return None
         sums = np.zeros(len(rows), dtype=np.int64)
@@ -136,25 +140,31 @@ class Scorer:
     def _unrequested(self) -> dict[str, list[tuple[int, PodCounts]]]:
         """For each resource, the pods grouped by how much the default requests add to their own."""
         counter = self._table.counter
+        grouped: dict[str, dict[int, list[PodClass]]] = {resource: {} for resource in _DEFAULT_REQUESTS}
+        for cls in counter.classes:
+            for resource, amount in _unrequested(cls).items():
+                grouped[resource].setdefault(amount, []).append(cls)
         return {
             resource: [
-                (amount, counter.counting((resource, amount), partial(_leaves_out, resource, amount)))
-                for amount in {_unrequested(cls, resource) for cls in counter.classes} - {0}
+                (
+                    amount,
+                    counter.counting((resource, amount), partial(_leaves_out, resource, amount), classes),
+                )
+                for amount, classes in by_amount.items()
             ]
-            for resource in _DEFAULT_REQUESTS
+            for resource, by_amount in grouped.items()
         }
 
     @cached_property
-    def _terms_of_others(self) -> list[tuple[int, AffinityTerm, PodCounts]]:
-        counter = self._table.counter
+    def _terms_of_others(self) -> SelectorIndex[tuple[int, AffinityTerm, list[PodClass]]]:
         holders: dict[tuple[int, AffinityTerm], list[PodClass]] = {}
-        for cls in counter.classes:
-            for weighted in _weighted_terms(cls):
+        for cls in self._table.counter.classes:
+            for weighted in set(_weighted_terms(cls)) if cls.affinity or cls.preferences.pods else ():
                 holders.setdefault(weighted, []).append(cls)
-        return [
-            (*weighted, counter.counting(weighted, partial(contains, set(classes)), classes))
-            for weighted, classes in holders.items()
-        ]
+        index: SelectorIndex[tuple[int, AffinityTerm, list[PodClass]]] = SelectorIndex()
+        for (weight, term), classes in holders.items():
+            index.add((weight, term, classes), term.selector, term.only_namespaces)
+        return index
 
 
 def _scaled(sums: Numbers) -> Numbers:
@@ -179,12 +189,20 @@ def _default_spread(cls: PodClass) -> tuple[Spread, ...]:
     return tuple(Spread(key, selector_of(shared), skew) for key, skew in _DEFAULT_SKEWS.items())
 
 
-def _unrequested(cls: PodClass, resource: str) -> int:
-    if not cls.containers:
-        return 0 if resource in cls.requests else _DEFAULT_REQUESTS[resource]
-    silent = [c for c in cls.containers if resource not in c.requests and c.kind is not ContainerKind.INIT]
-    return len(silent) * _DEFAULT_REQUESTS[resource]
+def _has_term(weighted: tuple[int, AffinityTerm], cls: PodClass) -> bool:
+    return weighted in _weighted_terms(cls)
+
+
+def _unrequested(cls: PodClass) -> Resources:
+    return _left_out_by(cls.containers or (Container("", cls.requests),))
+
+
+@lru_cache(maxsize=4096)
+def _left_out_by(containers: tuple[Container, ...]) -> Resources:
+    running = [each for each in containers if each.kind is not ContainerKind.INIT]
+    silent = {resource: sum(resource not in c.requests for c in running) for resource in _DEFAULT_REQUESTS}
+    return {resource: count * _DEFAULT_REQUESTS[resource] for resource, count in silent.items() if count}
 
 
 def _leaves_out(resource: str, amount: int, cls: PodClass) -> bool:
-    return _unrequested(cls, resource) == amount
+    return _unrequested(cls).get(resource) == amount

@@ -12,7 +12,7 @@ from autoscaler.model.selectors import Requirement, Toleration
 from autoscaler.scheduling import node_rules
 from autoscaler.scheduling.attachments import Attachments
 from autoscaler.scheduling.filters import affinity, spread, volumes
-from autoscaler.scheduling.fit import Fit
+from autoscaler.scheduling.node_table import NodeTable
 from autoscaler.scheduling.pod_counter import PodCounter
 from autoscaler.scheduling.preemption import Preemptor
 from tests.differential.draws import OLD_ZONE, REGION, ZONE
@@ -65,9 +65,7 @@ def _without_pod_level(objects):
 
 
 FILTER_FAULTS = {
-    "an exact fit is refused": edited(
-        Fit._passes_before_quotas, ">= amount", "> amount - (resource == 'pods')"
-    ),
+    "an exact fit is refused": edited(NodeTable.has_room_for, ">= amount", "> amount - (resource == 'pods')"),
     "memory is free": misread("Pod", "memory"),
     "init containers are free": misread(
         "Pod", "initContainers", lambda all_: [each for each in all_ if "restartPolicy" in each]
@@ -125,7 +123,7 @@ FILTER_FAULTS = {
     "spread counts every revision": edited(
         PodCounter.spreading, "selects(selector,", "selects([n for n in selector if n.key != 'rev'],"
     ),
-    "spread counts every namespace": edited(PodCounter.spreading, "cls.namespace == namespace", "True"),
+    "spread counts every namespace": edited(PodCounter.spreading, "(namespace,)", "None"),
     "spread counts terminating pods": misread("Pod", "deletionTimestamp"),
     "spread leaves out the pod itself": edited(spread._check, "least - counts_itself", "least"),
     "no volume affinity": misread("PersistentVolume", "nodeAffinity"),
@@ -143,7 +141,7 @@ FILTER_FAULTS = {
     "no claim selector": misread("PersistentVolumeClaim", "selector"),
     "no volume modes": misread("PersistentVolumeClaim", "volumeMode"),
     "no reserved volumes": misread("PersistentVolume", "claimRef"),
-    "two claims share a volume": edited(volumes._matches, "if volume.name in taken", "if False"),
+    "two claims share a volume": edited(volumes._matches, "choices(claim, taken)", "choices(claim, [])"),
     "a missing claim is no obstacle": misread(
         "Pod",
         "volumes",

@@ -1,6 +1,6 @@
 """The resource claims of pods that do not exist yet. No scheduler will correct a wrong guess about them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from autoscaler.model.devices import DEVICE_KINDS
 from autoscaler.model.pods import PodClass
@@ -18,9 +18,9 @@ def why_claims_are_unknown(classes: Iterable[PodClass], cluster: Snapshot) -> st
     return f"pods have resource claims, and {cause}"
 
 
-def report_left_out(placer: Placer, holders: Iterable[tuple[str, PodClass]]) -> None:
+def report_left_out(placer: Placer, holders: Sequence[tuple[str, PodClass]]) -> None:
     """Each class comes with the title of the request or the buffer that asks for it."""
-    if not (devices := placer.table.devices):
+    if not (holders and (devices := placer.table.devices)):
         return
     titles: dict[str, set[str]] = {}
     for title, cls in holders:

@@ -70,7 +70,7 @@ class CapacityPlanner:
 
     def hold_room(self) -> None:
         """Call it once pending pods have their places, and before any drain counts on free room."""
-        if consumers := batches_of(self._requests.consumers):
+        if consumers := batches_of(self._placer, self._requests.consumers):
             self._hold(consumers)
             place_on_upcoming_nodes(self._placer, consumers)
             self._judge_consumers(consumers)
@@ -112,7 +112,7 @@ class CapacityPlanner:
         room, others = self._provisioner.provide(gang), self._pod_groups.beyond_minimum[gang.key]
         if room.obstacle is None:
             self.verdicts += judge(self._placer, room.batches)
-            self._beyond_minimum += batches_of(others)
+            self._beyond_minimum += batches_of(self._placer, others)
         else:
             verdict, why, group = room.obstacle
             outcome = self._try_a_guess(gang) or (verdict, group.name if group else None, why)

@@ -63,7 +63,7 @@ def find_gangs(placer: Placer, served_apart: set[str]) -> PendingGangs:
         priority = named.value if named else max(pod.cls.priority for pod in pods)
         key = f"PodGroup {pod_group.key} {pod_group.created:.0f}"  # a name may be used again
         created = pod_group.created or min(pod.created for pod in pods)
-        found.gangs.append(Gang(key, title, priority, created, batches_of(pods[:needed])))
+        found.gangs.append(Gang(key, title, priority, created, batches_of(placer, pods[:needed])))
         found.beyond_minimum[key] = pods[needed:]
     _report_short(draft, short)
     return found

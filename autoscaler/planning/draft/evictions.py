@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from autoscaler.model.names import HOSTNAME_LABEL
 from autoscaler.model.objects import DisruptionBudget
 from autoscaler.model.pods import Pod, PodClass, Role
-from autoscaler.model.selectors import selects
+from autoscaler.model.selector_index import SelectorIndex
 from autoscaler.model.state import Evicted
 from autoscaler.planning.clusterstate.cluster import ClusterState
 from autoscaler.planning.clusterstate.node_group import NodeGroupState
@@ -39,12 +39,9 @@ class Evictions:
         self._undo = undo
         self._cluster_state = cluster_state
         self._cluster = cluster = cluster_state.inputs.cluster
-        # Each budget is filed under its namespace and one label that its pods must have, if there is one.
-        self._filed: dict[tuple[str, tuple[str, str] | None], list[DisruptionBudget]] = {}
+        self._filed: SelectorIndex[DisruptionBudget] = SelectorIndex()
         for _, budget in sorted(cluster.budgets.items()):
-            exact = (n for n in budget.selector or () if n.operator == "In" and len(n.values) == 1)
-            label = next(((need.key, need.values[0]) for need in exact), None)
-            self._filed.setdefault((budget.namespace, label), []).append(budget)
+            self._filed.add(budget, budget.selector, (budget.namespace,))
         self._covering: dict[PodClass, list[DisruptionBudget]] = {}
         self._reserved: Counter[str] = Counter()  # by budget, for the pods of leaving nodes
         self._spent: Counter[str] = Counter()  # by this plan's evictions
@@ -265,9 +262,7 @@ class Evictions:
 
     def _budgets_of(self, cls: PodClass) -> list[DisruptionBudget]:
         if (budgets := self._covering.get(cls)) is None:
-            labels = (None, *cls.labels.items())
-            nearby = [each for label in labels for each in self._filed.get((cls.namespace, label), ())]
-            budgets = self._covering[cls] = [each for each in nearby if selects(each.selector, cls.labels)]
+            budgets = self._covering[cls] = self._filed.selecting(cls.namespace, cls.labels)
         return budgets
 
 

@@ -55,8 +55,8 @@ def explain_pod(inputs: Inputs, key: str) -> Explanation:
 
 def _nearest_first(placer: Placer, fit: Fit, pod: Pod, verdict: PendingPod | None) -> list[NodeGroupState]:
     """The verdict's group, those whose new node would fit, those whose labels and taints suit, the rest."""
-    passing = placer.passing_templates(fit.passes)
-    suited = placer.passing_templates(placer.table.matcher.accepts(pod.cls.node_rules))
+    passing = set(placer.groups_that_pass(fit.passes))
+    suited = set(placer.groups_that_pass(placer.table.matcher.accepts(pod.cls.node_rules)))
     chosen = verdict and verdict.node_group
     return sorted(
         placer.cluster_state.groups, key=lambda g: (g.name != chosen, g not in passing, g not in suited)

@@ -1,8 +1,9 @@
 """Ties the node table to the draft: whose each row is, and what placing a pod means for its group."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -161,14 +162,11 @@ class Placer:
         _ = self.table  # numbers the rows
         return self._template_rows.get(group.name, {})
 
-    def passing_templates(self, passes: Mask) -> dict[NodeGroupState, list[str]]:
-        """The zones in which each group's new nodes pass."""
+    def groups_that_pass(self, passes: Mask) -> Iterator[NodeGroupState]:
+        """Those whose new nodes pass in some zone, in the order of the policy file."""
         first = len(self._node_infos)
-        zones: dict[NodeGroupState, list[str]] = {}
-        for index in passes[first : first + len(self._template_places)].nonzero()[0].tolist():
-            group, zone = self._template_places[index]
-            zones.setdefault(group, []).append(zone)
-        return zones
+        indexes = passes[first : first + len(self._template_places)].nonzero()[0]
+        return (group for group, _ in groupby(self._template_places[index][0] for index in indexes))
 
     def row_of(self, node_info: NodeInfo) -> int:
         return self.table.matcher.row_of[node_info.node.name]

@@ -78,7 +78,7 @@ def surge_blocker(placer: Placer, group: NodeGroupState, node_info: NodeInfo, up
             with placer.draft.attempt(), table.while_leaving_nodes_remain():
                 table.set_tier(placer.row_of(node_info), Tier.LEAVING)
                 passes = Fit(table, successor).passes
-                may_grow = up_to >= Tier.NEW and placer.passing_templates(passes)
+                may_grow = up_to >= Tier.NEW and any(placer.groups_that_pass(passes))
                 if not (may_grow or (passes & table.rows.up_to(up_to)).any()):
                     return kept.no_room_beside(moving_pod(placer, node_info, successor))
     return None

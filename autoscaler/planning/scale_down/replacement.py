@@ -105,7 +105,9 @@ def _no_new_node_helps(
     if group.mismatch:  # it will be forgotten, and a node that was removed meanwhile would be bought again
         return None
     moving = (placer.successors.of(cls) for cls in node_info.load.classes if cls.role is Role.WORKLOAD)
-    if all(not cls.affinity and placer.passing_templates(Fit(placer.table, cls).passes) for cls in moving):
+    if all(
+        not cls.affinity and any(placer.groups_that_pass(Fit(placer.table, cls).passes)) for cls in moving
+    ):
         return None
     with placer.draft.attempt():
         should_go = placer.draft[group].replacements.reasons[node_info]

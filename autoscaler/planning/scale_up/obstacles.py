@@ -1,5 +1,6 @@
 """Says why pods fit no node, and why no node is added for them."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from autoscaler.model.plan import Verdict
@@ -39,22 +40,15 @@ def why_no_node_is_added(placer: Placer, batch: PodBatch) -> Obstacle:
     if problem := claim_problem(placer.table, batch.cls):
         return Obstacle(Verdict.NO_GROUP_FITS, verdicts.claim_problem(problem))
     fit = Fit(placer.table, batch.cls)
-    passing = placer.passing_templates(fit.passes)
-    suited = placer.passing_templates(placer.table.matcher.accepts(batch.cls.node_rules))
-    near: list[NodeGroupState] = []  # their labels and taints suit the pod
-    far: list[NodeGroupState] = []
-    for group in placer.cluster_state.groups:
-        if group in passing:
-            if (obstacle := group_obstacle(placer, group, fit)).verdict is Verdict.AT_LIMIT:
-                return obstacle._replace(group=group)
-            near.insert(0, group)
-        elif group in suited:
-            near.append(group)
-        else:
-            far.append(group)
-    named = [
-        (group.name, group_obstacle(placer, group, fit).why) for group in (near or far)[:_MOST_GROUPS_NAMED]
-    ]
+    refusing = []
+    for group in placer.groups_that_pass(fit.passes):
+        if (obstacle := group_obstacle(placer, group, fit)).verdict is Verdict.AT_LIMIT:
+            return obstacle._replace(group=group)
+        refusing.append(group)
+    suited = placer.groups_that_pass(placer.table.matcher.accepts(batch.cls.node_rules))
+    near = [*reversed(refusing), *islice((g for g in suited if g not in refusing), _MOST_GROUPS_NAMED)]
+    nearest = (near or placer.cluster_state.groups)[:_MOST_GROUPS_NAMED]
+    named = [(group.name, group_obstacle(placer, group, fit).why) for group in nearest]
     return Obstacle(Verdict.NO_GROUP_FITS, verdicts.no_group_fits(named))
 
 

@@ -3,8 +3,12 @@
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from autoscaler.model.frozen import FrozenMap
 from autoscaler.model.plan import Verdict
 from autoscaler.model.pods import KUBE_SCHEDULERS, Pod, PodClass, Role
 from autoscaler.planning.clusterstate.cluster import ClusterState
@@ -24,10 +28,10 @@ class PodVerdict(NamedTuple):
 
 
 def pending_batches(
-    cluster_state: ClusterState, served_apart: Container[str] = ()
+    placer: Placer, served_apart: Container[str] = ()
 ) -> tuple[list[PodBatch], list[PodVerdict]]:
     """Also returns the verdicts on pods that are not asking for a node."""
-    asking, ignored = [], []
+    cluster_state, asking, ignored = placer.cluster_state, [], []
     for key, pod in sorted(cluster_state.inputs.cluster.pending.items()):
         if pod.cls.role is Role.PLACEHOLDER or key in served_apart:
             continue
@@ -36,17 +40,30 @@ def pending_batches(
             ignored.append(PodVerdict([pod], Verdict.IGNORED, None, why))
         else:
             asking.append(pod)
-    return batches_of(asking), ignored
+    return batches_of(placer, asking), ignored
 
 
-def batches_of(pending: Iterable[Pod]) -> list[PodBatch]:
-    by_class: dict[PodClass, list[Pod]] = {}
-    for pod in pending:
-        by_class.setdefault(pod.cls, []).append(pod)
-    for pods in by_class.values():
-        pods.sort(key=lambda pod: pod.created)
-    batches = [PodBatch(cls, len(pods), pods=pods) for cls, pods in by_class.items()]
-    return sorted(batches, key=lambda batch: batch.pods[0].created)
+def batches_of(placer: Placer, pending: Iterable[Pod]) -> list[PodBatch]:
+    """Pods that no scheduling rule tells apart are one batch, which has the class of the oldest."""
+    oldest_first = sorted(pending, key=attrgetter("created"))
+    classes = dict.fromkeys([pod.cls for pod in oldest_first])
+    siblings = Counter([(cls.namespace, cls.owner) for cls in classes])
+    alike: dict[PodClass, list[Pod]] = {}
+    pods_of = {
+        cls: alike.setdefault(
+            _as_scheduled(placer, cls) if siblings[cls.namespace, cls.owner] > 1 else cls, []
+        )
+        for cls in classes
+    }
+    for pod in oldest_first:
+        pods_of[pod.cls].append(pod)
+    return [PodBatch(pods[0].cls, len(pods), pods=pods) for pods in alike.values()]
+
+
+def _as_scheduled(placer: Placer, cls: PodClass) -> PodClass:
+    """Without the labels that no rule reads, such as each pod's index in its Job."""
+    read = placer.table.counter.selected_labels
+    return replace(cls, labels=FrozenMap([label for label in cls.labels.items() if label[0] in read]))
 
 
 def judge(placer: Placer, batches: list[PodBatch]) -> Iterator[PodVerdict]:

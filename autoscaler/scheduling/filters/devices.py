@@ -72,10 +72,7 @@ def _nowhere(table: NodeTable, why: str) -> FilterResult:
 
 def _reached_by_the_scheduler(table: NodeTable, cls: PodClass) -> Mask:
     """It runs this filter last."""
-    rows = table.rows.up_to(Tier.READY) & table.matcher.accepts(cls.node_rules)[table.rows.origin]
-    for resource, amount in cls.requests.items():
-        rows &= table.free(resource) >= amount
-    return rows
+    return table.rows.up_to(Tier.READY) & table.has_room_for(cls)
 
 
 def _allocated_claims(table: NodeTable, devices: Allocations, demand: Demand) -> Iterator[FilterResult]:

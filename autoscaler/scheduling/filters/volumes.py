@@ -6,14 +6,15 @@ import numpy as np
 
 from autoscaler.model.names import LEGACY_REGION_LABEL, LEGACY_ZONE_LABEL, REGION_LABEL, ZONE_LABEL
 from autoscaler.model.pods import PodClass
-from autoscaler.model.selectors import Requirement, selects
-from autoscaler.model.storage import Claim, Volume
+from autoscaler.model.selectors import NodeTerm, Requirement
+from autoscaler.model.storage import Claim
 from autoscaler.scheduling.checks import FilterResult
 from autoscaler.scheduling.filters.base import Filter
 from autoscaler.scheduling.node_rules import describe_terms
 from autoscaler.scheduling.node_table import NodeTable
-from autoscaler.scheduling.rows import Mask
+from autoscaler.scheduling.rows import Mask, Numbers
 from autoscaler.scheduling.storage_capacity import has_capacity_for
+from autoscaler.scheduling.unbound_volumes import NO_VOLUME, selectors_of, unbound_volumes
 
 # A volume's label, and the node label to compare with if the node lacks that one.
 _TOPOLOGY_LABELS = {
@@ -36,10 +37,9 @@ class Volumes(Filter):
     def reserve(self, table: NodeTable, cls: PodClass, row: int) -> None:
         """Sets aside the existing volumes that the pod's unbound claims would get on this row."""
         origin = table.rows.origin[row]
-        for claim, matches in list(_matches(table, cls)):
-            for volume, rows in matches:
-                if rows[origin]:
-                    table.claim(volume.name, claim.key)
+        for claim, chosen in list(_matches(table, cls)):
+            if chosen is not None and (number := chosen.item(origin)) != NO_VOLUME:
+                unbound_volumes(table, claim.storage_class).set_aside(number, claim)
 
 
 def claim_problem(table: NodeTable, cls: PodClass) -> str:
@@ -71,15 +71,17 @@ def _checks(table: NodeTable, cls: PodClass) -> Iterator[FilterResult]:
             volume = table.cluster.volumes[claim.volume]
             if volume.node_affinity is not None:
                 why = f"its volume {volume.name} needs a node with {describe_terms(volume.node_affinity)}"
-                yield _check("volume affinity", on_every_variant(_reachable(table, volume))[origin], why)
+                yield _check(
+                    "volume affinity", on_every_variant(_reachable(table, volume.node_affinity))[origin], why
+                )
             for key in _TOPOLOGY_LABELS:
                 if key in volume.labels:
                     why = f"its volume {volume.name} is in {key}={volume.labels[key]}"
                     yield _check("volume zone", _in_zone(table, key, volume.labels[key])[origin], why)
-    for claim, matches in _matches(table, cls):
+    for claim, chosen in _matches(table, cls):
         passes = _provisionable(table, claim)
-        for _, rows in matches:
-            passes = passes | rows
+        if chosen is not None:
+            passes = passes | (chosen != NO_VOLUME)
         yield _check("unbound claim", on_every_variant(passes)[origin], _why_unbound(table, claim))
     yield from _attach_limits(table, cls)
 
@@ -92,14 +94,10 @@ def _claims(table: NodeTable, cls: PodClass) -> list[Claim]:
     return [table.cluster.claims[f"{cls.namespace}/{name}"] for name in dict.fromkeys(cls.claims)]
 
 
-def _reachable(table: NodeTable, volume: Volume) -> Mask:
-    if volume.node_affinity is None:
-        return table.matcher.labelled(())
+def _reachable(table: NodeTable, affinity: tuple[NodeTerm, ...]) -> Mask:
     mask = ~table.matcher.labelled(())
-    for term in volume.node_affinity:
-        # The scheduler matches a volume against labels alone, so a term's matchFields always hold.
-        if term.labels or term.names:
-            mask |= table.matcher.labelled(term.labels)
+    for selector in selectors_of(affinity):
+        mask |= table.matcher.labelled(selector)
     return mask
 
 
@@ -115,39 +113,15 @@ def _in_zone(table: NodeTable, key: str, value: str) -> Mask:
     return unlabelled | by_stand_in | labelled((Requirement(key, "In", zones),))
 
 
-def _matches(table: NodeTable, cls: PodClass) -> Iterator[tuple[Claim, list[tuple[Volume, Mask]]]]:
-    """For each unbound claim, the nodes on which it would get each volume: the smallest that is left."""
-    taken: dict[str, Mask] = {}
+def _matches(table: NodeTable, cls: PodClass) -> Iterator[tuple[Claim, Numbers | None]]:
+    """For each unbound claim, the existing volume that it would get on each node, if there are any."""
+    earlier: dict[str, list[Numbers]] = {}
     for claim in sorted((c for c in _claims(table, cls) if not c.bound), key=lambda claim: claim.size):
-        matches = []
-        unserved = table.matcher.labelled(())
-        for volume in () if claim.selected_node else _suitable(table, claim):
-            rows = unserved & _reachable(table, volume)
-            if volume.name in taken:
-                rows &= ~taken[volume.name]
-            taken[volume.name] = rows | taken.get(volume.name, rows)
-            unserved = unserved & ~rows
-            matches.append((volume, rows))
-        yield claim, matches
-
-
-def _suitable(table: NodeTable, claim: Claim) -> list[Volume]:
-    if (key := ("unbound volumes", claim.storage_class)) not in table.memo:
-        spoken_for = {each.volume for each in table.cluster.claims.values()}
-        unbound = (v for v in table.cluster.volumes.values() if v.name not in spoken_for)
-        alike = (volume for volume in unbound if volume.storage_class == claim.storage_class)
-        table.memo[key] = sorted(alike, key=lambda volume: (volume.size, volume.name))
-    large_enough = [v for v in table.memo[key] if v.size >= claim.size and v.volume_mode == claim.volume_mode]
-    promised = [v for v in large_enough if claim.key in (v.reserved_for, table.claimed.get(v.name))]
-    return promised[:1] or [
-        volume
-        for volume in large_enough
-        if volume.available
-        and not volume.reserved_for
-        and volume.name not in table.claimed
-        and volume.access_modes >= claim.access_modes
-        and selects(claim.selector, volume.labels)
-    ]
+        volumes, chosen = unbound_volumes(table, claim.storage_class), None
+        if volumes and not claim.selected_node:
+            taken = earlier.setdefault(claim.storage_class, [])
+            taken.append(chosen := volumes.choices(claim, taken))
+        yield claim, chosen
 
 
 def _provisionable(table: NodeTable, claim: Claim) -> Mask:

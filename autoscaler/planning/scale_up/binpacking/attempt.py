@@ -39,7 +39,7 @@ class PackingAttempt:
 
     def smallest(self, options: Sequence[ExpansionOption]) -> ExpansionOption | None:
         """Keeps similar groups balanced."""
-        return min(filter(self.may_add, options), key=lambda option: option.draft.target_size, default=None)
+        return next(filter(self.may_add, sorted(options, key=lambda option: option.draft.target_size)), None)
 
     def add_node(self, option: ExpansionOption, zone: str | None = None) -> int:
         row = self.placer.add_node(

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from autoscaler.model.resources import fits_within
 from autoscaler.planning.placement.pod_batch import PodBatch
 from autoscaler.planning.scale_up.binpacking.attempt import PackingAttempt
 from autoscaler.planning.scale_up.binpacking.cutting_stock import Cutter, Stock
 from autoscaler.planning.scale_up.binpacking.first_fit import add_first_fit
 from autoscaler.planning.scale_up.binpacking.knapsack import Amounts, Pattern
+from autoscaler.planning.scale_up.binpacking.option_table import OptionTable
 from autoscaler.planning.scale_up.options import ExpansionOption
 from autoscaler.scheduling.fit import needs_only_resources
+from autoscaler.scheduling.rows import Mask
 
 _MOST_KINDS = 40
 # A share of the cheapest node's price, added to each: where prices go by size, fewer nodes are better.
@@ -19,15 +20,16 @@ _FRICTION = 0.002
 def add_cheapest_mix(
     attempt: PackingAttempt, batches: Sequence[PodBatch], options: Sequence[ExpansionOption], steps: int
 ) -> None:
-    takers = {batch: _takers(attempt, batch, options) for batch in batches}
+    table = OptionTable(attempt.placer, options)
+    takers = {batch: _takers(attempt, batch, table) for batch in batches}
     add_first_fit(attempt, [batch for batch in batches if takers[batch] is None], options)
     resources = sorted({resource for batch in batches for resource in batch.cls.requests})
-    kinds: dict[tuple[Amounts, frozenset[ExpansionOption]], list[PodBatch]] = {}
+    kinds: dict[tuple[Amounts, bytes], list[PodBatch]] = {}
     for batch in batches:
-        if accepting := takers[batch]:
+        if (accepting := takers[batch]) is not None and accepting.any():
             attempt.place(batch)
             amounts = tuple(batch.cls.requests.get(resource, 0) for resource in resources)
-            kinds.setdefault((amounts, accepting), []).append(batch)
+            kinds.setdefault((amounts, accepting.tobytes()), []).append(batch)
     # Batches come largest first, so the kinds left out are the ones that fill gaps best.
     kinds = dict(list(kinds.items())[:_MOST_KINDS])
     friction = _FRICTION * min(option.price for option in options)
@@ -35,9 +37,9 @@ def add_cheapest_mix(
         option: Stock(
             option.price + friction,
             tuple(option.room.get(resource, 0) for resource in resources),
-            tuple(option in accepting for _, accepting in kinds),
+            tuple(bool(accepting[index]) for _, accepting in kinds),
         )
-        for option in options
+        for index, option in enumerate(options)
     }
     cutter = Cutter([amounts for amounts, _ in kinds], steps)
     while cutter.steps_left > 0 and _cut_once(attempt, cutter, list(kinds.values()), stocks):
@@ -45,22 +47,16 @@ def add_cheapest_mix(
     add_first_fit(attempt, [batch for batch in batches if attempt.unplaced[batch]], options)
 
 
-def _takers(
-    attempt: PackingAttempt, batch: PodBatch, options: Sequence[ExpansionOption]
-) -> frozenset[ExpansionOption] | None:
+def _takers(attempt: PackingAttempt, batch: PodBatch, options: OptionTable) -> Mask | None:
     """The groups whose new nodes take the pods; None if that depends on more than room."""
     table = attempt.placer.table
     if batch.only_groups is not None or not needs_only_resources(table, batch.cls):
         return None
     accepted = table.matcher.accepts(batch.cls.node_rules)
-    takers = []
-    for option in options:
-        verdicts = {accepted[row] for row in attempt.placer.template_rows(option.group).values()}
-        if len(verdicts) > 1:
-            return None
-        if any(verdicts) and fits_within(batch.cls.requests, option.room):
-            takers.append(option)
-    return frozenset(takers)
+    everywhere = options.in_every_zone(accepted)
+    if (everywhere != options.in_any_zone(accepted)).any():
+        return None
+    return everywhere & options.holding(batch.cls.requests)
 
 
 def _cut_once(

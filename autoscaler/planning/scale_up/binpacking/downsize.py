@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from autoscaler.model.names import HOSTNAME_LABEL, ZONE_LABEL
-from autoscaler.model.resources import fits_within
 from autoscaler.planning.placement.pod_batch import PodBatch
 from autoscaler.planning.scale_up.binpacking.attempt import PackingAttempt
+from autoscaler.planning.scale_up.binpacking.option_table import OptionTable
 from autoscaler.planning.scale_up.options import ExpansionOption
 from autoscaler.scheduling.filters import topology_keys
 from autoscaler.scheduling.fit import needs_only_resources
@@ -19,12 +19,15 @@ def downsize_new_nodes(attempt: PackingAttempt, options: Sequence[ExpansionOptio
     by_price = sorted(
         (option for option in options if option not in attempt.zone_bound), key=lambda option: option.price
     )
+    if not (by_price and attempt.new_nodes):
+        return
+    table = OptionTable(attempt.placer, by_price)
     for row in _swappable(attempt):
         if row not in attempt.contents:
             attempt.cancel_node(row)
         elif by_price[0].price < attempt.new_nodes[row].price:
-            _swap(attempt, (row,), by_price)
-    while any(_swap(attempt, pair, by_price) for pair in combinations(_mergeable(attempt), 2)):
+            _swap(attempt, (row,), table)
+    while any(_swap(attempt, pair, table) for pair in combinations(_mergeable(attempt), 2)):
         pass
 
 
@@ -40,19 +43,17 @@ def _mergeable(attempt: PackingAttempt) -> list[int]:
     ]
 
 
-def _swap(attempt: PackingAttempt, rows: tuple[int, ...], by_price: list[ExpansionOption]) -> bool:
+def _swap(attempt: PackingAttempt, rows: tuple[int, ...], by_price: OptionTable) -> bool:
     price = sum(attempt.new_nodes[row].price for row in rows)
     batches = [batch for row in rows for batch in attempt.contents[row]]
-    used = attempt.requests_on(rows)
+    likely = (by_price.prices < price * (1 - 1e-9)) & by_price.holding(attempt.requests_on(rows))
+    for rules in {batch.cls.node_rules for batch in batches} if likely.any() else ():
+        likely &= by_price.in_every_zone(attempt.placer.table.matcher.accepts(rules))
     suitable: list[ExpansionOption] = []
-    for option in by_price:
-        if option.price >= price * (1 - 1e-9) or (suitable and option.price > suitable[0].price):
+    for option in by_price.among(likely):
+        if suitable and option.price > suitable[0].price:
             break
-        if (
-            fits_within(used, option.room)
-            and attempt.may_add(option)
-            and takes_the_pods(attempt, option, batches, rows[0])
-        ):
+        if attempt.may_add(option) and takes_the_pods(attempt, option, batches, rows[0]):
             suitable.append(option)
     if (cheaper := attempt.smallest(suitable)) is None:
         return False

@@ -1,15 +1,17 @@
 """Adds nodes class by class, under every scheduling rule."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autoscaler.planning.clusterstate.zones import launches_to_reach
 from autoscaler.planning.placement.pod_batch import PodBatch
 from autoscaler.planning.scale_up.binpacking.attempt import PackingAttempt
 from autoscaler.planning.scale_up.binpacking.lower_bound import LowerBound
+from autoscaler.planning.scale_up.binpacking.option_table import OptionTable
 from autoscaler.planning.scale_up.options import ExpansionOption
 from autoscaler.scheduling.filters import may_fit_once_others_land
 from autoscaler.scheduling.fit import Fit
+from autoscaler.scheduling.rows import Mask, Numbers
 
 
 @dataclass(slots=True)
@@ -25,11 +27,11 @@ def add_first_fit(
     attempt: PackingAttempt, batches: Sequence[PodBatch], options: Sequence[ExpansionOption]
 ) -> None:
     remaining = LowerBound(attempt.placer.table, attempt.unplaced)
-    waiting = list(batches)
+    waiting, table = list(batches), OptionTable(attempt.placer, options)
     while waiting:
         before = sum(attempt.unplaced[batch] for batch in waiting)
         for batch in waiting:
-            _add_for(attempt, batch, options, remaining)
+            _add_for(attempt, batch, table, remaining)
         if before == sum(attempt.unplaced[batch] for batch in waiting):
             return
         waiting = [
@@ -37,73 +39,78 @@ def add_first_fit(
         ]
 
 
-def _add_for(
-    attempt: PackingAttempt, batch: PodBatch, options: Sequence[ExpansionOption], remaining: LowerBound
-) -> None:
+def _add_for(attempt: PackingAttempt, batch: PodBatch, options: OptionTable, remaining: LowerBound) -> None:
     remaining.add(batch.cls, -attempt.place(batch))
-    usable = (
-        list(options)
-        if batch.only_groups is None
-        else [o for o in options if o.group.name in batch.only_groups]
-    )
+    if not attempt.unplaced[batch]:
+        return
+    usable = options.named(batch.only_groups)
     best: _Choice | None = None
-    while attempt.unplaced[batch] and usable:
+    while attempt.unplaced[batch] and usable.any():
         fit = Fit(attempt.placer.table, batch.cls)
-        choices = []
+        chooser = _Chooser(attempt, batch, fit, options, remaining.least_nodes(batch.cls, options))
+        passing = usable & options.in_any_zone(fit.passes)
         # The choice stands for as long as it adds one full node at a time.
-        if best and attempt.unplaced[batch] >= best.per_node:
-            choices = _choices(
-                attempt, batch, fit, [o for o in best.option.similar_groups if o in usable], remaining
-            )
+        stands = best and attempt.unplaced[batch] >= best.per_node
+        choices = chooser.similar_to(best.option, passing) if best and stands else []
         if not any(len(choice.launches) == 1 for choice in choices):
-            choices = _choices(attempt, batch, fit, usable, remaining)
-        if not choices:
-            return
+            if (cheapest := chooser.cheapest(passing)) is None:
+                return
+            choices = chooser.similar_to(cheapest, passing)
         best = min(choices, key=lambda choice: choice.lower_bound)
-        similar = [
-            o
-            for o in choices
-            if o.option.similar_groups is best.option.similar_groups and o.per_node == best.per_node
-        ]
         rows = _add_nodes(
             attempt,
             fit,
-            similar,
+            [choice for choice in choices if choice.per_node == best.per_node],
             attempt.unplaced[batch] // best.per_node if fit.nodes_are_independent else 1,
         )
         placed = attempt.place(batch)
         remaining.add(batch.cls, -placed)
         if not placed:
             # A new node is a new domain too, and that can take away the room that it seemed to bring.
-            usable.remove(attempt.new_nodes[rows[0]])
+            usable[options.index[attempt.new_nodes[rows[0]]]] = False
             for row in rows:
                 attempt.cancel_node(row)
 
 
-def _choices(
-    attempt: PackingAttempt, batch: PodBatch, fit: Fit, options: list[ExpansionOption], remaining: LowerBound
-) -> list[_Choice]:
-    placer = attempt.placer
-    passing = placer.passing_templates(fit.passes)
-    found = (
-        _choice(attempt, batch, fit, option, useful, remaining)
-        for option in options
-        if option.group in passing
-        and (useful := [z for z in passing[option.group] if z in option.draft.zone_counts])
-    )
-    return [choice for choice in found if choice]
+@dataclass(slots=True)
+class _Chooser:
+    attempt: PackingAttempt
+    batch: PodBatch
+    fit: Fit
+    options: OptionTable
+    least_nodes: Numbers
+    _known: dict[int, _Choice | None] = field(default_factory=dict)
+
+    def cheapest(self, passing: Mask) -> ExpansionOption | None:
+        """Looks at the options by the least that each could cost, until none of the rest can win."""
+        indexes = passing.nonzero()[0]
+        costs = self.least_nodes[indexes] * self.options.prices[indexes]
+        best: tuple[tuple[float, int], int] | None = None
+        for at in costs.argsort().tolist():
+            if best and round(costs.item(at), 9) > best[0][0]:
+                break
+            if choice := self._choice(index := indexes.item(at)):
+                best = min(best or (choice.lower_bound, index), (choice.lower_bound, index))
+        return self.options.options[best[1]] if best else None
+
+    def similar_to(self, option: ExpansionOption, passing: Mask) -> list[_Choice]:
+        indexes = (self.options.index.get(each) for each in option.similar_groups)
+        return [choice for at in indexes if at is not None and passing[at] and (choice := self._choice(at))]
+
+    def _choice(self, index: int) -> _Choice | None:
+        if index not in self._known:
+            option, least_nodes = self.options.options[index], self.least_nodes.item(index)
+            self._known[index] = _choice(self.attempt, self.batch, self.fit, option, least_nodes)
+        return self._known[index]
 
 
 def _choice(
-    attempt: PackingAttempt,
-    batch: PodBatch,
-    fit: Fit,
-    option: ExpansionOption,
-    useful: list[str],
-    remaining: LowerBound,
+    attempt: PackingAttempt, batch: PodBatch, fit: Fit, option: ExpansionOption, least_nodes: int
 ) -> _Choice | None:
     rows = attempt.placer.template_rows(option.group)
     counts = option.draft.zone_counts
+    if not (useful := [zone for zone, row in rows.items() if fit.passes[row] and zone in counts]):
+        return None
     launches = launches_to_reach(counts, useful) if len(useful) < len(counts) else useful[:1]
     if not launches or not attempt.may_add(option):
         return None
@@ -119,7 +126,7 @@ def _choice(
     nodes = max(
         -(-attempt.unplaced[batch] // per_node) * len(counts) // in_reach,
         len(launches),
-        remaining.least_nodes(batch.cls, option.room),
+        least_nodes,
     )
     return _Choice(option, useful, launches, per_node, (round(nodes * option.price, 9), nodes))
 

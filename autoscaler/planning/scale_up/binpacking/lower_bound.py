@@ -3,11 +3,18 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping
 
+import numpy as np
+
 from autoscaler.model.pods import NodeRules, PodClass
-from autoscaler.model.resources import Resources, add_into
+from autoscaler.model.resources import add_into
 from autoscaler.planning.placement.pod_batch import PodBatch
+from autoscaler.planning.scale_up.binpacking.option_table import OptionTable
 from autoscaler.scheduling.filters import host_exclusions
 from autoscaler.scheduling.node_table import NodeTable
+from autoscaler.scheduling.rows import Numbers
+
+# Keeps the count within 64 bits for a resource that an option lacks.
+_MOST_NODES = 2**50
 
 
 class LowerBound:
@@ -25,7 +32,12 @@ class LowerBound:
         for exclusion in self._exclusions[cls]:
             self._one_per_host[exclusion] += count
 
-    def least_nodes(self, cls: PodClass, room: Resources) -> int:
+    def least_nodes(self, cls: PodClass, options: OptionTable) -> Numbers:
+        """For each option."""
         requests = self._requests[cls.node_rules]
-        nodes = max([-(-requests[resource] // (room.get(resource) or 1)) for resource in cls.requests])
-        return max([nodes, *[self._one_per_host[exclusion] for exclusion in self._exclusions[cls]]])
+        apart = max([self._one_per_host[exclusion] for exclusion in self._exclusions[cls]], default=0)
+        nodes = np.full(len(options.options), float(apart))
+        for resource in cls.requests:
+            nodes = np.maximum(nodes, np.ceil(requests[resource] / np.maximum(options.room(resource), 1.0)))
+        least: Numbers = np.minimum(nodes, _MOST_NODES).astype(np.int64)
+        return least

@@ -98,7 +98,7 @@ def examine(
 
 def _must_go_elsewhere(placer: Placer, group: NodeGroupState, cls: PodClass) -> bool:
     """Other pods have landed against the plan, and its affinity or spread now asks for another group."""
-    passing = placer.passing_templates(Fit(placer.table, cls).passes)
+    passing = set(placer.groups_that_pass(Fit(placer.table, cls).passes))
     return bool(passing) and group not in passing
 
 
