@@ -90,6 +90,10 @@ Start = Annotated[
     ),
 ]
 Seed = Annotated[int, Option("--seed", metavar="N", help="Changes how the scheduler breaks ties.")]
+WorkerCount = Annotated[
+    int | None,
+    Option("--workers", min=1, metavar="N", help="Replays at a time. Default: one for each core."),
+]
 
 
 def conditions_of(

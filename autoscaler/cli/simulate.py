@@ -1,10 +1,12 @@
 """`autoscaler simulate`."""
 
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
+from msgspec.structs import replace
 from typer import Option
 
 from autoscaler.cli.options import Output
@@ -23,14 +25,18 @@ from autoscaler.cli.replay_options import (
     Start,
     StockOuts,
     TraceFile,
+    WorkerCount,
     Zones,
     conditions_of,
     progress_bar,
 )
+from autoscaler.cli.workers import Progress, Workers
 from autoscaler.model.errors import InputError
 from autoscaler.model.wording import counted
 from autoscaler.settings.discovery import with_discovered
-from autoscaler.settings.load import load_settings
+from autoscaler.settings.document import read_text
+from autoscaler.settings.load import parse_settings
+from autoscaler.settings.values import Settings
 from autoscaler.simulation.comparison import (
     columns_of,
     comparison,
@@ -38,13 +44,23 @@ from autoscaler.simulation.comparison import (
     not_modelled,
     title_of,
 )
+from autoscaler.simulation.conditions import Conditions
+from autoscaler.simulation.history import History
 from autoscaler.simulation.playing import check_playable, play
 from autoscaler.simulation.recorded.format import journal_path
 from autoscaler.simulation.recorded_signals import signals_path
+from autoscaler.simulation.scenario import Scenario
 from autoscaler.simulation.summary import Summary, require_a_pod_that_ran, summarize
 
 _MOST_REASONS = 5
 _MOST_WORKLOADS = 15
+
+
+class _PolicyFile(NamedTuple):
+    """What a worker gets: the plug-ins in parsed settings need not survive pickling."""
+
+    source: str
+    text: str
 
 
 def command(
@@ -64,13 +80,17 @@ def command(
     zones: Zones = "",
     start: Start = None,
     seed: Seed = 0,
+    worker_count: WorkerCount = None,
     report: Annotated[
         Path | None, Option("--report", metavar="FILE.html", help="Also write a page with charts.")
     ] = None,
     output: Output = Format.TABLE,
 ) -> None:
     """Replay a workload through the planner, to see what a policy costs and how long pods wait."""
-    policies = [load_settings(path) for path in configs]
+    files, policies = [], []
+    for path in configs:
+        files.append(file := _PolicyFile(str(path), read_text(path)))
+        policies.append(parse_settings(file.text, file.source))
     scenario = load_scenario(trace_file, dumps, replicas_file, start, duration, policies)
     conditions = conditions_of(
         scenario.start,
@@ -83,9 +103,7 @@ def command(
         pod_shutdown,
         scenario.recording,
     )
-    if scenario.dump:
-        policies = [with_discovered(each, discovered_for(each, scenario))[0] for each in policies]
-    for path, settings in zip(configs, policies, strict=True):
+    for path, settings in zip(configs, [_with_groups_of(scenario, each) for each in policies], strict=True):
         check_playable(settings, scenario, conditions, str(path))
     played = [path for path in (replicas_file, trace_file, *(dumps or ())) if path]
     if report:
@@ -96,12 +114,11 @@ def command(
 
     with progress_bar() as progress:
         task = progress.add_task("Replaying pods", total=scenario.steps * len(policies) or None)
-        histories = [
-            play(each, scenario, conditions, lambda n: progress.advance(task, n)) for each in policies
-        ]
+        with Workers(worker_count, partial(progress.advance, task)) as workers:
+            results = list(workers.map(partial(_replay, scenario, conditions, bool(report)), files))
     short = [path.name for path in configs]
     names = short if len(set(short)) == len(short) else map(str, configs)
-    summaries = [summarize(history, name) for history, name in zip(histories, names, strict=True)]
+    summaries = [replace(summary, config=name) for (summary, _), name in zip(results, names, strict=True)]
     for path, summary in zip(configs, summaries, strict=True):
         require_a_pod_that_ran(summary, str(path))
     emit(summaries if len(summaries) > 1 else summaries[0], output, lambda _: _table(summaries))
@@ -109,11 +126,24 @@ def command(
     if report:
         from autoscaler.simulation.report import render_report
 
+        histories = [history for _, history in results if history]
         page = render_report(played[0].name, conditions, summaries, histories)
         try:
             report.write_text(page, encoding="utf-8")
         except OSError as error:
             raise InputError(f"--report: cannot write {report}: {error.strerror}") from None
+
+
+def _with_groups_of(scenario: Scenario, settings: Settings) -> Settings:
+    return with_discovered(settings, discovered_for(settings, scenario))[0] if scenario.dump else settings
+
+
+def _replay(
+    scenario: Scenario, conditions: Conditions, keeps_history: bool, file: _PolicyFile, on_progress: Progress
+) -> tuple[Summary, History | None]:
+    settings = _with_groups_of(scenario, parse_settings(file.text, file.source))
+    history = play(settings, scenario, conditions, on_progress)
+    return summarize(history, ""), history if keeps_history else None
 
 
 def _check_destination(report: Path, inputs: Sequence[Path]) -> None:

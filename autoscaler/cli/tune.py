@@ -1,10 +1,7 @@
 """`autoscaler tune`."""
 
-import multiprocessing
-import signal
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from typing import Annotated
 
 from typer import Option
@@ -25,11 +22,13 @@ from autoscaler.cli.replay_options import (
     Start,
     StockOuts,
     TraceFile,
+    WorkerCount,
     Zones,
     conditions_of,
     duration_of,
     progress_bar,
 )
+from autoscaler.cli.workers import Workers
 from autoscaler.model.errors import InputError
 from autoscaler.model.wording import counted
 from autoscaler.settings.discovery import with_discovered
@@ -61,10 +60,7 @@ def command(
         Option("--max-evictions", min=0, metavar="N", help="The most evictions in the whole replay."),
     ] = None,
     trials: Annotated[int, Option("--trials", min=2, metavar="N", help="How many settings to try.")] = 24,
-    workers: Annotated[
-        int | None,
-        Option("--workers", min=1, metavar="N", help="Replays at a time. Default: one for each core."),
-    ] = None,
+    worker_count: WorkerCount = None,
     boot_time: BootTime = None,
     join_together: JoinTogether = False,
     stock_outs: StockOuts = None,
@@ -105,13 +101,9 @@ def command(
         discovered=discovered,
     )
 
-    # Ctrl-C ends a worker at once, rather than as an exception that it would hand back.
-    pool = ProcessPoolExecutor(
-        workers, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_DFL)
-    )
-    with pool, progress_bar() as progress:
+    with progress_bar() as progress, Workers(worker_count) as workers:
         task = progress.add_task("Trying settings", total=trials + 2)
-        tuning = search.run(pool, lambda: progress.advance(task))
+        tuning = search.run(workers.map, lambda: progress.advance(task))
     require_a_pod_that_ran(tuning.held_out_winner.result, str(config))
     emit(tuning, output, _annotated_file)
     if not (tuning.winner.meets_target and tuning.held_out_winner.meets_target):

@@ -1,8 +1,7 @@
 """Searches for the cheapest settings that meet a target, and checks them on a part that it has not seen."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice, product
 from operator import le
@@ -28,6 +27,8 @@ _ROUND = 4
 
 Choice = tuple[int, ...]  # a position in each knob's values; empty for the file as it is
 Target = Mapping[str, float]  # the longest wait allowed, by field of `Waits`
+# Calls the function with each policy file and a listener for its progress, perhaps several at a time.
+MapReplays = Callable[[Callable[[str, Callable[[int], None]], Summary], Iterable[str]], Iterable[Summary]]
 
 
 class Trial(Struct, frozen=True, kw_only=True, rename="camel"):
@@ -61,14 +62,14 @@ class Search:
     max_evictions: int | None = None  # in the whole replay; the part that is tuned on gets its share
     discovered: Sequence[Sequence[Discovered]] = ()  # what the dump says of each `discovery` entry
 
-    def run(self, pool: Executor, on_replay: Callable[[], None]) -> Tuning:
+    def run(self, map_replays: MapReplays, on_replay: Callable[[], None]) -> Tuning:
         earlier, split_at = split(self.scenario)
         results: dict[Choice, Summary] = {}
 
         def evaluate(choices: Sequence[Choice], part: Scenario, since: float) -> dict[Choice, Summary]:
             found = {}
             replay = partial(_replay, part, self.conditions, self.discovered, since)
-            summaries = pool.map(replay, map(self._file, choices))
+            summaries = map_replays(replay, map(self._file, choices))
             for choice, summary in zip(choices, summaries, strict=True):
                 found[choice] = summary
                 on_replay()
@@ -208,8 +209,9 @@ def _replay(
     discovered: Sequence[Sequence[Discovered]],
     since: float,
     text: str,
+    on_progress: Callable[[int], None],
 ) -> Summary:
     settings = parse_settings(text, "the tuned file")
     if discovered:
         settings, _ = with_discovered(settings, discovered)
-    return summarize(play(settings, scenario, conditions).since(since), "")
+    return summarize(play(settings, scenario, conditions, on_progress).since(since), "")
