@@ -7,7 +7,7 @@ from autoscaler.model.pods import Pod, PodClass
 from autoscaler.model.selectors import NodeTerm, Toleration
 
 TRACE_VERSION = 1
-# Timers wake the planner all the way, so a mistyped year would keep a replay busy for hours.
+# A longer span is more likely a mistyped year, which would swamp every figure.
 MOST_YEARS = 5
 LONGEST_REPLAY = MOST_YEARS * 365.25 * 86400
 

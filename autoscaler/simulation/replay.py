@@ -26,6 +26,7 @@ from autoscaler.simulation.job_runner import JobRunner, Run
 from autoscaler.simulation.jobs import Trace
 from autoscaler.simulation.loop import ClosedLoop
 from autoscaler.simulation.pod_classes import job_class, workload_of
+from autoscaler.simulation.retries import Retries
 from autoscaler.simulation.signals import play_signals
 
 # When no job could still be running and none has ended for this long, the rest never will.
@@ -105,6 +106,7 @@ class Playback:
         self._findings.update({(each.code, each.node_group): each for each in left_out})
         self._loop = ClosedLoop(_live(settings), cluster, groups, conditions)
         self._loop.on_decided = self._note
+        self._retries = Retries(conditions.stock_outs)
 
     def _arrive(self) -> None:
         while self._arrivals and self._arrivals[0].job.arrival <= self._api.now:
@@ -115,6 +117,7 @@ class Playback:
 
     def _note(self, inputs: Inputs, decision: Decision) -> None:
         self._waiting = decision.plan.pending_pods
+        self._loop.state = self._retries.put_off(decision.state, inputs.now, self._loop.next_event)
         if not self._prices:
             found = build_cluster_state(inputs)
             self._offers = {group.name: tuple(offers_of(group, 1.0)) for group in found.groups}
@@ -159,6 +162,11 @@ class Playback:
             yield f"No cost is given, as these groups have no hourlyPrice: {listed(unpriced)}."
         if self._spot_groups:
             yield f"The cloud never takes back a spot node of {listed(self._spot_groups)}."
+        if self._retries.skipped:
+            yield (
+                "In quiet days of a stock-out, launches that were sure to fail are skipped. "
+                "They count in neither the scale actions nor the writes to nodes."
+            )
 
 
 class Replay(Playback):

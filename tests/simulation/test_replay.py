@@ -169,4 +169,5 @@ def test_skipping_quiet_ticks_changes_nothing(monkeypatch, keys):
         return min(next_change(self, decision, now), self._tick_from(now + 0.01))
 
     monkeypatch.setattr(loop.ClosedLoop, "_next_change", every_tick)
+    monkeypatch.setattr(loop, "_differ_only_in_time", lambda before, after: False)
     assert played(text, jobs) == skipping

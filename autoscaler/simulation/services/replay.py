@@ -156,7 +156,7 @@ class DumpReplay(Playback):
         """Returns the end, and how long after the start the last change came."""
         loop, start = self._loop, self._start
         last_change, seen = start, self._activity()
-        while loop.next_moment <= last_change + _QUIET:
+        while loop.next_moment <= max(last_change, self._retries.resume_at) + _QUIET:
             if loop.next_moment > start + _LONGEST_UNREST:
                 length = format_duration(_LONGEST_UNREST)
                 self._caveats.append(

@@ -1,4 +1,8 @@
+import pytest
+
 from autoscaler.model.state import decode_state, encode_state
+from autoscaler.plugins import GroupView
+from policies.spare import Spare, SpareOptions
 from tests.support.build import AT_ONCE, HOUR, group, node, plan, pod_class, pods, settings, sizes, template
 
 # Three fit a node of 1 CPU, which is then full at 78%.
@@ -53,3 +57,37 @@ def test_gaps_too_small_for_a_pod_are_not_spare_room():
 def test_empty_nodes_stay_only_as_far_as_the_room_is_wanted():
     empty = [node(f"general-e{n}") for n in range(5)]
     assert sizes(plan([*full_nodes(3), *empty], policy(nodes=2))) == {"general": 5}
+
+
+def asked(spare, demands):
+    """The last proposal. Demands are in nodes, by the time."""
+    memory = {}
+    for now, nodes in demands.items():
+        sizes = {"capacity": {}, "demand": {"cpu": nodes}, "node_capacity": {"cpu": 1}, "filled": nodes}
+        proposal = spare.propose(GroupView(name="", now=now, size=nodes, memory=memory, **sizes))
+        memory = proposal.memory
+    return proposal
+
+
+BURST = {0: 20, 200: 28, 600: 28}
+
+
+@pytest.mark.parametrize("half_life", ["1s", "1h", "12h", "9999d"])
+def test_windows_in_which_nothing_asked_count_as_quiet_ones(half_life):
+    spare = Spare(SpareOptions(halfLife=half_life))
+    each_window = dict.fromkeys(range(1200, 30_001, 600), 28)
+    for next_burst in {30_100: 31}, {30_100: 31, 30_600: 31}:
+        expected = asked(spare, BURST | each_window | next_burst).memory
+        assert asked(spare, BURST | next_burst).memory == pytest.approx(expected)
+    assert expected["powers"] > 5
+
+
+def test_a_timer_marks_each_window_in_which_fading_changes_the_size():
+    spare = Spare(SpareOptions(halfLife="3h"))
+    timers, last = dict(BURST), asked(spare, BURST)
+    while last.recheck_at:
+        assert asked(spare, timers | {last.recheck_at - 1: 28}).size in (last.size, 0)
+        timers[last.recheck_at] = 28
+        last = asked(spare, timers)
+    assert (asked(spare, BURST).size, last.size) == (42, 0)
+    assert len(timers) < 200 < max(timers) / 600
