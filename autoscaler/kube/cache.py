@@ -3,15 +3,17 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from autoscaler.kube import kinds
 from autoscaler.kube.client import Client
 from autoscaler.kube.kinds import Kind
 from autoscaler.kube.listing import read_release
+from autoscaler.kube.owned_pods import OwnedPods, Source
 from autoscaler.kube.watching import Timing, Update, Watch
 from autoscaler.model.errors import ClusterError
 from autoscaler.model.index import ClusterIndex
-from autoscaler.model.objects import DisruptionBudget
+from autoscaler.model.objects import DisruptionBudget, ReplicaSet, StatefulSet
 from autoscaler.model.pods import Pod
 from autoscaler.model.snapshot import Snapshot
 
@@ -28,7 +30,8 @@ class ClusterCache:
 
     `on_wake` is called when a pod becomes pending, an object of a kind that `wakes` changes, or the view
     catches up. `on_pod` gets the old and the new pod, with None for one that was created or deleted.
-    `on_budget` gets a PodDisruptionBudget that was created, changed or deleted.
+    `on_budget` gets a PodDisruptionBudget that was created, changed or deleted. `on_growth` gets a
+    ReplicaSet or StatefulSet that wants more replicas than before.
     """
 
     def __init__(
@@ -39,6 +42,7 @@ class ClusterCache:
         on_wake: Callable[[], None] = lambda: None,
         on_pod: PodObserver = lambda old, new: None,
         on_budget: Callable[[DisruptionBudget], None] = lambda budget: None,
+        on_growth: Callable[[Source], None] = lambda owner: None,
         timing: Timing | None = None,
     ) -> None:
         self._client = client
@@ -46,7 +50,9 @@ class ClusterCache:
         self._on_wake = on_wake
         self._on_pod = on_pod
         self._on_budget = on_budget
+        self._on_growth = on_growth
         self._index = ClusterIndex()
+        self._owned = OwnedPods(self._index)
         self._lock = threading.Lock()
         self._synced = threading.Event()
         self._stopping = threading.Event()
@@ -97,6 +103,10 @@ class ClusterCache:
             unknown = (watch.kind.name for watch in self._watches if watch.withheld and not watch.absent)
             return self._index.snapshot(self.stale, tuple(dict.fromkeys(unknown)))
 
+    def nothing_follows(self, pod: Pod) -> bool:
+        with self._lock:
+            return self._owned.nothing_follows(pod)
+
     # The watches call the methods below.
 
     def keys(self, kind: Kind) -> set[str]:
@@ -112,13 +122,11 @@ class ClusterCache:
                     self._index.remove(kind.model, key)
                 if self._index.put(new) if new is not None else old is not None:
                     changes.append((old, self._index.get(kind.model, key)))
-        if kind is kinds.PODS:
-            for old, new in changes:
-                self._report_pod(old, new)
-        elif kind is kinds.BUDGETS:
-            for old, new in changes:
-                self._on_budget(new or old)
-        elif changes and kind.wakes:
+                    if kind is kinds.PODS:
+                        self._owned.note(*changes[-1])
+        for old, new in changes:
+            self._report(kind, old, new)
+        if changes and kind.wakes:
             self._wake()
 
     def caught_up(self) -> None:
@@ -141,6 +149,14 @@ class ClusterCache:
                 self._has_asked_for_release = True
                 self.caught_up()
             self._stopping.wait(pause)
+
+    def _report(self, kind: Kind, old: Any, new: Any) -> None:
+        if kind is kinds.PODS:
+            self._report_pod(old, new)
+        elif kind is kinds.BUDGETS:
+            self._on_budget(new or old)
+        elif isinstance(new, ReplicaSet | StatefulSet) and new.replicas > (old.replicas if old else 0):
+            self._on_growth((kind.name, new.key))
 
     def _report_pod(self, old: Pod | None, new: Pod | None) -> None:
         if old and new and old.uid != new.uid:  # replaced while we were not watching

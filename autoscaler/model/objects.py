@@ -41,11 +41,13 @@ class PodTemplate(Namespaced, frozen=True, kw_only=True):
 
 
 class ReplicaSet(PodTemplate, frozen=True, kw_only=True):
-    pass
+    replicas: int = 0  # during a rollout, all that it is to reach
 
 
 class StatefulSet(PodTemplate, frozen=True, kw_only=True):
     idle_pod: PodClass | None = None  # as a Deployment's
+    replicas: int = 0
+    one_at_a_time: bool = False  # it creates no pod until the last one is ready
 
 
 class Deployment(Namespaced, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from autoscaler.model.pods import DEFAULT_SCHEDULER, Pod, Role
 from autoscaler.model.signals import Readings
 from autoscaler.plugins import CredentialsError
 from autoscaler.runtime.actuation.outcomes import NotLeading
+from autoscaler.runtime.arrivals import Arrivals
 from autoscaler.runtime.cloud.discovery import ResolvedGroups
 from autoscaler.runtime.controller import Tick
 from autoscaler.runtime.reporting.error_log import ErrorLog
@@ -50,7 +51,9 @@ class Loop:
             on_wake=parts.trigger.fire,
             on_pod=self._on_pod,
             on_budget=self._on_budget,
+            on_growth=lambda owner: self._arrivals.owner_grew(owner),
         )
+        self._arrivals: Arrivals = Arrivals(parts.trigger, self._cluster.nothing_follows)
         self._scheduler = BackgroundScheduler(
             timezone="UTC", job_defaults={"coalesce": True, "misfire_grace_time": None}
         )
@@ -144,6 +147,7 @@ class Loop:
         parts = self._parts
         resolved = parts.resolved()
         self._cluster.watch_for(resolved.settings.features)
+        self._arrivals.track(resolved.settings)
         if self._observer:
             self._observer.observe_signals(parts.signals.readings())
         self._unanswered = resolved.unanswered
@@ -165,6 +169,8 @@ class Loop:
         tick = parts.controller.tick(resolved, self._cluster.snapshot, fence)
         if tick is None:
             return _LOOK_AGAIN_AFTER
+        if any(each.grow_to is not None for each in tick.decision.actions):
+            self._arrivals.scaled_up(began, hurried=parts.trigger.hurried)
         parts.reporter.decided(tick, filter(None, [parts.policy.finding]))
         self.metrics.tick_seconds.observe(time.monotonic() - began)
         self._follow_removals(tick)
@@ -225,7 +231,7 @@ class Loop:
             old = None
         if not new.node:
             if old is None or old.cls != new.cls or _is_newly_refused(old, new):
-                self._parts.trigger.fire_for_pod()
+                self._arrivals.pod_waits(new, is_new=old is None)
             return
         if old and not old.node and new.cls.role is Role.WORKLOAD and self._parts.reporter.last:
             self.metrics.pod_wait.observe(max(time.time() - new.created, 0))

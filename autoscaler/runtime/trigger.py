@@ -15,6 +15,7 @@ _PAUSE_PER_TICK = 4
 class Trigger:
     def __init__(self) -> None:
         self.stopped = False
+        self.hurried = False  # the last wait ended early, for a burst that seemed whole
         self._changed = threading.Condition()
         self._fired_at: float | None = None
         self._burst: Burst | None = None
@@ -28,10 +29,18 @@ class Trigger:
                 self._fired_at = time.monotonic()
                 self._changed.notify()
 
-    def fire_for_pod(self) -> None:
+    def fire_for_pod(self, is_whole: bool = False) -> None:
         with self._changed:
             self._burst = with_pod(self._burst, time.monotonic())
+            self.revise_burst(is_whole)
             self.fire()
+
+    def revise_burst(self, is_whole: bool) -> None:
+        with self._changed:
+            if self._burst:
+                self._burst = self._burst._replace(is_whole=is_whole)
+                if is_whole:  # the wait may now end sooner
+                    self._changed.notify()
 
     def fire_when_idle(self) -> None:
         """For changes that a large cluster makes all the time. Their ticks take at most 20% of the time."""
@@ -60,6 +69,7 @@ class Trigger:
                 self._changed.wait_for(self._has_fired, until - time.monotonic())
             while not self.stopped and (left := max(rested, self._ready_at()) - time.monotonic()) > 0:
                 self._changed.wait(left)
+            self.hurried = bool(self._burst and self._burst.is_whole)
             self._fired_at = self._burst = None
             self._wanted = False
             self._woke_at = time.monotonic()

@@ -38,6 +38,27 @@ def test_a_burst_that_never_ends_is_cut_off(monkeypatch):
     assert time.monotonic() - began >= 0.2
 
 
+def test_a_burst_that_turns_out_whole_ends_the_long_wait(monkeypatch):
+    monkeypatch.setattr(bursts, "QUIET", 3600)
+    monkeypatch.setattr(bursts, "LONGEST_GATHERING", 3600)
+    trigger, rescue = Trigger(), threading.Timer(60, lambda: trigger.stop())
+    trigger.fire_for_pod()
+    threading.Timer(0.1, trigger.revise_burst, [True]).start()
+    rescue.start()
+    trigger.wait()
+    rescue.cancel()
+    assert trigger.hurried and not trigger.stopped
+
+
+def test_another_pod_restores_the_long_wait():
+    trigger, began = Trigger(), time.monotonic()
+    trigger.fire_for_pod(is_whole=True)
+    trigger.fire_for_pod()
+    trigger.wait()
+    assert time.monotonic() - began >= bursts.QUIET
+    assert not trigger.hurried
+
+
 def test_stopping_ends_a_wait_that_has_no_limit():
     trigger = Trigger()
     threading.Timer(0.05, trigger.stop).start()
