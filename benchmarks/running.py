@@ -32,7 +32,7 @@ def running_loop(cluster: Cluster, cloud: FakeAws, kubeconfig: Path, *flags: str
     policy = kubeconfig.with_name("policy.yaml")
     policy.write_text(cluster.policy())
     where = ("--kubeconfig", kubeconfig, "--namespace", NAMESPACE, "--listen", "127.0.0.1:0")
-    environment = os.environ | cloud.environment
+    environment = os.environ | cloud.environment | {"PYTHONDONTWRITEBYTECODE": ""}
     loop = Process(["run", "--config", policy, *where, *flags], environment, kubeconfig.with_name("run"))
 
     def has_planned() -> bool:
@@ -40,7 +40,7 @@ def running_loop(cluster: Cluster, cloud: FakeAws, kubeconfig: Path, *flags: str
         return bool(plan) and sum(each["currentSize"] for each in plan["nodeGroups"]) == len(cluster.machines)
 
     try:
-        wait_until(has_planned, "a plan of the whole cluster", PATIENCE, interval=0.25)
+        wait_until(has_planned, "a plan of the whole cluster", PATIENCE, interval=0.1)
         yield loop
     except Exception as error:
         error.add_note(f"The loop's log ends:\n{loop.log[-3000:]}")

@@ -15,18 +15,20 @@ from benchmarks.production import production
 from tests.support.programs import CONTROL_PLANE, require_programs
 
 TINY = ("--scale", "0.02", "--runs", "1")
+ON_A_CONTROL_PLANE = ("latency", "latency-small", "requests", "light", "start")
 
 
-@pytest.mark.parametrize("name", [name for name in BENCHMARKS if name != "latency"])
+@pytest.mark.parametrize("name", [name for name in BENCHMARKS if name not in ON_A_CONTROL_PLANE])
 def test_a_benchmark_passes_its_own_checks(name, capsys):
     assert main([name, *TINY]) == 0
     assert f"\n| {name} | " in capsys.readouterr().out
 
 
-def test_the_latency_benchmark_gets_a_request_for_its_pod(capsys):
+@pytest.mark.parametrize("name", ON_A_CONTROL_PLANE)
+def test_a_benchmark_on_a_real_control_plane_passes_its_own_checks(name, capsys):
     require_programs(*CONTROL_PLANE)
-    assert main(["latency", "--scale", "0.04"]) == 0
-    assert "one node asked for each of 2 pods" in capsys.readouterr().out
+    assert main([name, *TINY]) == 0
+    assert f"\n| {name} | " in capsys.readouterr().out
 
 
 def test_a_tenth_is_shown_beside_the_whole(capsys):

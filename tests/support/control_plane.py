@@ -42,13 +42,15 @@ class ControlPlane:
     """A context manager. With `controllers=()` or `scheduler=False` that part is left out."""
 
     def __init__(
-        self, directory, *, controllers=CONTROLLERS, scheduler=True, scheduler_flags=(), api_flags=()
-    ):
+        self, directory, *, controllers=CONTROLLERS, scheduler=True,
+        scheduler_flags=(), api_flags=(), controller_flags=(),
+    ):  # fmt: skip
         self.directory = Path(directory).resolve()
         self.directory.mkdir(parents=True, exist_ok=True)
         self._controllers = controllers
         self._scheduler_flags = scheduler_flags if scheduler else None
         self._api_flags = api_flags
+        self._controller_flags = controller_flags
         self._processes = {}
         self._etcd_port, self._peer_port, self.port = free_ports(3)
         self.server = f"https://127.0.0.1:{self.port}"
@@ -97,7 +99,8 @@ class ControlPlane:
         if self._scheduler_flags is not None:
             self._start("kube-scheduler", *as_client, *self._scheduler_flags)
         if self._controllers:
-            self._start("kube-controller-manager", *as_client, f"--controllers={','.join(self._controllers)}")
+            chosen = f"--controllers={','.join(self._controllers)}"
+            self._start("kube-controller-manager", *as_client, chosen, *self._controller_flags)
 
     def restart_api_server(self):
         self.stop_api_server()
