@@ -1,4 +1,4 @@
-"""boto3, with its own retries off and its errors translated. Each method makes one attempt."""
+"""botocore, with its own retries off and its errors translated. Each method makes one attempt."""
 
 import threading
 from collections.abc import Iterator
@@ -67,14 +67,15 @@ class Api:
         return answer
 
     def _client(self, service: str) -> Any:
-        import boto3
         from botocore.config import Config
         from botocore.exceptions import NoCredentialsError
+
+        from providers.aws.models import new_session
 
         with self._lock:
             if self._session is None:
                 # A client made without credentials never looks for them again.
-                session = boto3.Session(region_name=self._region)
+                session = new_session(self._region)
                 if session.get_credentials() is None:
                     raise NoCredentialsError
                 self._session = session
@@ -86,7 +87,7 @@ class Api:
                     read_timeout=timeout,
                     user_agent_extra="nodegroup-autoscaler",
                 )
-                self._clients[service] = self._session.client(service, config=config)
+                self._clients[service] = self._session.create_client(service, config=config)
             return self._clients[service]
 
     @contextmanager

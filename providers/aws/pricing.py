@@ -125,9 +125,10 @@ class RegionPrices:
 def price_list_region(region: str) -> str:
     """A few regions serve the Price List API, each for its whole partition."""
     from botocore.exceptions import UnknownRegionError
-    from botocore.session import Session
 
-    session = Session()
+    from providers.aws.models import new_session
+
+    session = new_session()
     try:
         served: list[str] = session.get_available_regions("pricing", session.get_partition_for_region(region))
     except UnknownRegionError:

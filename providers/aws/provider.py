@@ -1,4 +1,4 @@
-"""The provider for EC2 Auto Scaling groups. Importing it does not import boto3."""
+"""The provider for EC2 Auto Scaling groups. Importing it does not import botocore."""
 
 import threading
 import time

@@ -49,7 +49,7 @@ def test_a_mistyped_command_gets_a_suggestion():
 
 
 def test_help_and_an_offline_plan_import_only_what_they_need():
-    clients = {"kubernetes", "boto3", "google.auth", "matplotlib"}
+    clients = {"kubernetes", "botocore", "google.auth", "matplotlib"}
 
     assert not imported_by("--help") & {"numpy", "pydantic", "rich", *clients}
     assert imported_by(*PLAN) & {"pydantic", *clients} == {"pydantic"}

@@ -1,9 +1,6 @@
 """A fake cloud with the real provider in front of it."""
 
 from contextlib import contextmanager
-from functools import cache
-
-from botocore.loaders import create_loader
 
 from autoscaler.plugins.contract import Subject
 from autoscaler.plugins.retry import Retries
@@ -14,8 +11,6 @@ from tests.support.fake_gce import FakeGce
 
 QUICK = Retries(first_wait=0.001)
 CLOUDS = ("aws", "gce-zonal", "gce-regional")
-# Every new boto3 session would parse EC2's description of itself again.
-_shared_loader = cache(create_loader)
 
 
 class Rig:
@@ -50,7 +45,6 @@ class Rig:
 
 @contextmanager
 def rig_of(kind, monkeypatch):
-    monkeypatch.setattr("botocore.session.create_loader", _shared_loader)
     with FakeAws() if kind == "aws" else FakeGce(regional=kind == "gce-regional") as cloud:
         for name, value in cloud.environment.items():
             monkeypatch.setenv(name, value)
