@@ -51,7 +51,7 @@ BENCHMARKS = (
     ),
     Benchmark(
         "light",
-        "Peak resident memory of `run` on 30 nodes: real control plane, AWS provider",
+        "Resident memory of `run` on 30 nodes: real control plane, AWS provider",
         partial(_measure, "starting", "memory"),
         target=95,
         scales=False,

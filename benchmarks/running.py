@@ -49,9 +49,17 @@ def running_loop(cluster: Cluster, cloud: FakeAws, kubeconfig: Path, *flags: str
         loop.kill()
 
 
+def resident_mib(loop: Process) -> float:
+    return _mib(loop, "VmRSS")
+
+
 def peak_resident_mib(loop: Process) -> float:
+    return _mib(loop, "VmHWM")
+
+
+def _mib(loop: Process, field: str) -> float:
     status = Path(f"/proc/{loop.process.pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) / 1024
+    return int(re.findall(rf"{field}:\s*(\d+) kB", status)[0]) / 1024
 
 
 def cpu_seconds(loop: Process) -> float:

@@ -1,5 +1,7 @@
 """The `autoscaler` command. A subcommand's module is imported only when it is chosen."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from autoscaler.cli.render_text import printable
+from autoscaler.model.collector import long_lived
 from autoscaler.model.errors import ClusterError, InputError
 from autoscaler.model.names import APP
 
@@ -61,6 +64,7 @@ class _LazyGroup(TyperGroup):
         return super().resolve_command(ctx, args)
 
 
+@long_lived()
 def _load(name: str) -> Any:
     target, summary = COMMANDS[name]
     holder = typer.Typer(name=name, add_completion=False, **_STYLE)
@@ -90,6 +94,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Always ends in SystemExit: 1 when the cluster or cloud fails, 2 on bad usage or input."""
     # Our matrices are tiny, and numpy would otherwise start a thread for each of the host's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Otherwise Python walks every object as it exits, to free memory that is about to go anyway.
+    atexit.register(gc.freeze)
     app = typer.Typer(cls=_LazyGroup, no_args_is_help=True, callback=_top_level, **_STYLE)
     for name, (_, summary) in COMMANDS.items():
         app.command(name, help=summary)(lambda: None)

@@ -11,6 +11,7 @@ from typer import Option
 
 from autoscaler.cli.options import Config, Context, Kubeconfig, Namespace, Output
 from autoscaler.cli.render import Format, emit, plan_table
+from autoscaler.model.collector import long_lived
 from autoscaler.model.errors import InputError
 from autoscaler.model.plan import Plan
 from autoscaler.runtime.reporting.logs import LogFormat, LogLevel, set_up_logging, timestamp
@@ -46,10 +47,11 @@ def command(
     ] = None,
 ) -> None:
     """Run the autoscaler's loop until SIGTERM or Ctrl-C."""
-    from autoscaler.kube.connection import connect, own_namespace
-    from autoscaler.kube.installation import refuse_a_second_loop
-    from autoscaler.runtime.wiring import Components
-    from autoscaler.runtime.workqueue import on_a_thread
+    with long_lived():
+        from autoscaler.kube.connection import connect, own_namespace
+        from autoscaler.kube.installation import refuse_a_second_loop
+        from autoscaler.runtime.wiring import Components
+        from autoscaler.runtime.workqueue import on_a_thread
 
     if once and record:
         raise InputError("--record follows pods over time, so it cannot be combined with --once")

@@ -15,3 +15,13 @@ def collection_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def long_lived() -> Iterator[None]:
+    """For loading what will stay. Only a full collection walks it, and a short command never makes one."""
+    with collection_paused():
+        yield
+        # Moves every object to the oldest generation, without looking at any.
+        gc.freeze()
+        gc.unfreeze()

@@ -22,6 +22,9 @@ NOUNS = {
     DRAIN_RULES: "drain rule",
 }
 
+# Each call reads a file of every installed package, whichever group it asks for.
+_of_all_groups = cache(entry_points)
+
 
 class PluginError(ValueError):
     """A plug-in is not installed, or fails to import."""
@@ -45,7 +48,7 @@ def source_class(name: str) -> type[SignalSource]:
 
 @cache
 def _entry_points(group: str) -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group=group)}
+    return {point.name: point for point in _of_all_groups().select(group=group)}
 
 
 def plugin_class(group: str, name: str) -> Any:

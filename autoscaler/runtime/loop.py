@@ -2,11 +2,13 @@
 
 import logging
 import time
+from contextlib import ExitStack
 from typing import Protocol
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from autoscaler.kube.cache import ClusterCache
+from autoscaler.model.collector import long_lived
 from autoscaler.model.errors import ClusterError
 from autoscaler.model.objects import DisruptionBudget
 from autoscaler.model.pods import DEFAULT_SCHEDULER, Pod, Role
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 # Under the 30 s that Kubernetes gives a pod to stop.
 FINISH_WRITES_WITHIN = 20.0
 
+_START_TAKES = 5.0
 _STUCK_AFTER = 300.0
 _LOOK_AGAIN_AFTER = 1.0
 _RETRY_AFTER = 5.0
@@ -82,8 +85,7 @@ class Loop:
         self._cluster.watch_for(parts.policy.settings.features)
         self._cluster.start()
         try:
-            while not parts.trigger.stopped:
-                parts.trigger.wait(self._tick_safely())
+            self._run_ticks()
         finally:
             self._scheduler.shutdown(wait=False)
             finish_writes(parts)
@@ -120,6 +122,16 @@ class Loop:
             plan=plan,
             recent=tuple(parts.reporter.recent),
         )
+
+    def _run_ticks(self) -> None:
+        parts, started_by = self._parts, time.monotonic() + _START_TAKES
+        with ExitStack() as starting:
+            starting.enter_context(long_lived())  # the clients' libraries, and the first lists
+            while not parts.trigger.stopped:
+                wait = self._tick_safely()
+                if parts.reporter.last or time.monotonic() > started_by:
+                    starting.close()
+                parts.trigger.wait(wait)
 
     def _tick_safely(self) -> float | None:
         """Returns the longest wait before the next tick, or None for the scan interval."""

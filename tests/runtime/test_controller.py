@@ -187,7 +187,8 @@ def loop(world, fired):
     groups = (structs.replace(decision.plan.node_groups[0], remove_nodes=("leaving",)),)
     decision = structs.replace(decision, plan=structs.replace(decision.plan, node_groups=groups))
     trigger = SimpleNamespace(
-        **{name: partial(fired.append, name) for name in ("fire", "fire_for_pod", "fire_when_idle")}
+        **{name: partial(fired.append, name) for name in ("fire", "fire_when_idle")},
+        fire_for_pod=lambda is_whole: fired.append("fire_for_pod"),
     )
     loop = Loop(SimpleNamespace(metrics=Metrics(), trigger=trigger, client=None, namespace="ours"))
     loop._follow_removals(replace(replica.last, decision=decision))

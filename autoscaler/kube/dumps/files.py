@@ -15,7 +15,7 @@ import yaml
 from autoscaler.kube.dumps.collector import Collector
 from autoscaler.kube.dumps.saved import Dump
 from autoscaler.kube.dumps.yaml_documents import yaml_as_json
-from autoscaler.model.collector import collection_paused
+from autoscaler.model.collector import long_lived
 from autoscaler.model.errors import InputError
 
 MOST_BYTES = 4 * 2**30
@@ -35,7 +35,7 @@ class _SyntaxError(ValueError):
     """The file is neither JSON nor YAML."""
 
 
-@collection_paused()
+@long_lived()
 def read_dumps(
     paths: Iterable[Path | str], own_namespace: str | None = None, with_specs: bool = False
 ) -> Dump:
