@@ -50,7 +50,8 @@ class Workers:
         """Results and errors come in the order of the items, as if one ran after the other."""
         waiting = deque(enumerate(items))
         if (count := min(self._most, len(waiting))) < 2:
-            yield from (work(item, self._on_progress) for _, item in waiting)
+            report = _gathered(self._on_progress)
+            yield from (work(item, report) for _, item in waiting)
             return
         while len(self._processes) < count:
             self._start()
@@ -101,17 +102,23 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _serve(connection: Connection) -> None:
-    """If the parent is killed, the next report of progress fails, and that ends this process too."""
+def _gathered(on_progress: Progress) -> Progress:
+    """A replay reports after every event, which is far more often than a bar is drawn."""
     steps, due = 0, 0.0
 
     def report(more: int) -> None:
         nonlocal steps, due
         steps += more
         if (now := time.monotonic()) >= due:
-            connection.send(steps)
+            on_progress(steps)
             steps, due = 0, now + _REPORT_EVERY
 
+    return report
+
+
+def _serve(connection: Connection) -> None:
+    """If the parent is killed, the next report of progress fails, and that ends this process too."""
+    report = _gathered(connection.send)
     with suppress(EOFError, ConnectionError):
         while True:
             work, item = connection.recv()

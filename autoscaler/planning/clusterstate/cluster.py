@@ -1,9 +1,9 @@
 """What is true of the cluster and of every group before anything is decided."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from autoscaler.model.cloud import CloudGroup, Instance
@@ -47,8 +47,7 @@ from autoscaler.settings.values import GroupSettings
 _NOTHING_SAVED = GroupState()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ClusterState:
+class ClusterState(Struct, frozen=True, kw_only=True):
     inputs: Inputs
     clock: Clock
     groups: tuple[NodeGroupState, ...]

@@ -1,7 +1,8 @@
 """What is true of one node group before anything is decided. What is decided is in `draft`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoscaler.model.cloud import CloudGroup
 from autoscaler.model.names import SPOT_LABELS
@@ -16,8 +17,7 @@ from autoscaler.planning.reasons import Reason
 from autoscaler.settings.values import GroupSettings
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Restrictions:
+class Restrictions(Struct, frozen=True, kw_only=True):
     frozen: Reason | None = None  # nothing is written, not even to undo
     scale_up_blocked: Reason | None = None
     scale_down_blocked: Reason | None = None  # removals under way are undone
@@ -25,8 +25,7 @@ class Restrictions:
     policy_fault: Reason | None = None  # what the policies want is not known, so placeholders stay too
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
-class NodeGroupState:
+class NodeGroupState(Struct, frozen=True, eq=False, kw_only=True):
     name: str
     settings: GroupSettings
     cloud: CloudGroup | None

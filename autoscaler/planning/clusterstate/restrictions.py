@@ -1,7 +1,8 @@
 """What forbids a group to grow or shrink: pauses, cooldowns, back-offs, stale data and failures."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from autoscaler.model.cloud import CLOUD_STALE_AFTER
 from autoscaler.model.findings import Finding

@@ -1,7 +1,8 @@
 """Instances that a group has asked for and that are not nodes yet: which are expected, and which failed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from autoscaler.model.cloud import CloudGroup, FailureKind, Growth, Instance, InstanceState, LaunchFailure
 from autoscaler.model.durations import format_duration
@@ -20,8 +21,7 @@ _COUNTED = (InstanceState.RUNNING, InstanceState.STARTING)
 Failure = tuple[float, str]  # when, and the words that the back-off stores
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class UpcomingNodes:
+class UpcomingNodes(Struct, frozen=True, kw_only=True):
     own_instances: OwnInstances
     backoff: Backoff | None
     unlaunched: int = 0  # asked for, and still expected
@@ -30,7 +30,7 @@ class UpcomingNodes:
     failed: Sequence[Instance] = ()  # listed, but could not be created
     overdue: Sequence[Instance] = ()  # running, and never registered
     unfilled_since: float | None = None
-    unregistered_since: dict[str, float] = field(default_factory=dict)
+    unregistered_since: dict[str, float] = {}
 
     @property
     def expected(self) -> int:

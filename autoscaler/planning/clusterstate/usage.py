@@ -1,10 +1,11 @@
 """How much room a group has, and how much of it is requested or too fragmented to use."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain, groupby
 from math import inf
 from operator import attrgetter
+
+from msgspec import Struct
 
 from autoscaler.model.resources import PODS, Resources, add_into, sum_of
 from autoscaler.planning.clusterstate.node_info import READY, NodeInfo, Status
@@ -13,8 +14,7 @@ from autoscaler.planning.clusterstate.node_info import READY, NodeInfo, Status
 _SHAPE = attrgetter("node.allocatable", "load.system_pods")
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(Struct, frozen=True):
     """Over the nodes that take pods now, and the upcoming ones."""
 
     nodes: int
@@ -66,7 +66,10 @@ def _filled(ready: Sequence[NodeInfo], average_pod: Mapping[str, float]) -> floa
                 continue
             free = inf
             for resource, offered, each in room:
-                if (count := (offered - used.get(resource, 0)) // each) < free:
+                if (left := offered - used.get(resource, 0)) < each:
+                    free = 0
+                    break
+                if (count := left // each) < free:
                     free = count
             filled += 1 - free / whole if 0 < free < inf else 1
     return filled

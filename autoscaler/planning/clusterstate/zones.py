@@ -6,7 +6,8 @@ up to ties. A plan may rely on that, but a zone that then fails to deliver is no
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoscaler.model.cloud import CloudGroup, InstanceState
 from autoscaler.model.names import ZONE_LABEL
@@ -23,8 +24,7 @@ _FORGET_AFTER = 24 * 3600.0
 _MOST_ROUNDS = 2
 
 
-@dataclass(frozen=True, slots=True)
-class ZoneForecast:
+class ZoneForecast(Struct, frozen=True):
     counts: Mapping[str, int]  # instances in each zone that may get the next node
     upcoming: Sequence[str]  # the zone of each upcoming node that has not registered
     missed: dict[str, Backoff]

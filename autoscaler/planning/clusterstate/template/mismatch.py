@@ -52,7 +52,9 @@ def _compare(
         for node_info in newest_nodes
     ):
         return standing  # the nodes that showed it are gone, and older ones say nothing about it
-    taints = set.intersection(*map(_taints_since_joining, newest_nodes)) - set(intended.taints)
+    taints = _taints_since_joining(newest_nodes[0]) - set(intended.taints)
+    if taints:
+        taints.intersection_update(*map(_taints_since_joining, newest_nodes))
     recent = (
         [_taints_since_joining(info) for info in started if info.node.created > newest - _BELIEVED_FOR]
         if taints

@@ -1,8 +1,8 @@
 """The shapes that a group's next node can have, from its nodes, the cloud and the policy file."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from autoscaler.model import names
@@ -25,12 +25,11 @@ _LESSON_LASTS = 1800.0
 _UNDESCRIBED = NodeShape({}, {names.OS_LABEL: "linux"})
 
 
-@dataclass(frozen=True, slots=True)
-class NextNode:
+class NextNode(Struct, frozen=True):
     expected: list[NodeShape]  # it will be one of these
     possible: list[NodeShape]  # or it may be one of these, which only a trial can show
     is_guessed: bool = False  # no node of the launch template has been seen, and the cloud is unsure
-    at_most: Resources = field(default_factory=dict)  # for each amount that is then a guess
+    at_most: Resources = {}  # for each amount that is then a guess
 
     def changed(self, change: Callable[[NodeShape], NodeShape]) -> "NextNode":
         expected, possible = list(map(change, self.expected)), list(map(change, self.possible))

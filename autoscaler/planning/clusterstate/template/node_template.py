@@ -1,9 +1,9 @@
 """A group's next node as the scheduler would see it: in each zone, with the pods that every node runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from autoscaler.model import names
@@ -37,15 +37,14 @@ _STATIC_PODS = PodClass(
 _NOTHING_SEEN = RememberedShape(shape=NodeShape({}))
 
 
-@dataclass(frozen=True, slots=True)
-class GroupTemplate:
+class GroupTemplate(Struct, frozen=True):
     """Where nodes vary, these are what every one of them offers."""
 
     shape: NodeShape
     template_nodes: dict[str, TemplateNode]  # by zone
     room: Resources  # for workloads
     is_guessed: bool = False
-    may_have_more: Resources = field(default_factory=dict)  # how much, of each amount that is a guess
+    may_have_more: Resources = {}  # how much, of each amount that is a guess
 
     @property
     def spans_zones(self) -> bool:
