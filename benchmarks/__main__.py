@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from benchmarks import baseline, commands, live, plans, report, savings
+from benchmarks import baseline, commands, live, plans, replays, report, savings
 from benchmarks.measuring import Trial, WrongResultError
 from tests.support.programs import MissingProgram
 
-_MODULES = (plans, baseline, commands, live, savings)
+_MODULES = (plans, baseline, commands, live, savings, replays)
 BENCHMARKS = {each.name: each for module in _MODULES for each in module.BENCHMARKS}
 
 
