@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
@@ -19,6 +20,8 @@ from benchmarks.production import production
 from benchmarks.workloads import NOW, Replica, Workload, timestamp
 
 _EXAMPLE = Path(__file__).parents[1] / "config" / "examples" / "starvation"
+_KUBECTL_INDENT = 4
+_NO_SPACES = -1
 # Prints the time of the call alone: neither Python's start nor freeing the result counts.
 _JSON_LOAD = """
 import json, os, sys, time
@@ -76,12 +79,12 @@ def _small_plan(trial: Trial) -> Figure:
     return done.times.figure("scales up")
 
 
-def _large_plan(trial: Trial) -> Figure:
+def _large_plan(indent: int, trial: Trial) -> Figure:
     cluster = production(0.4 * trial.scale)
     cluster.pods.append(Replica(Workload("latecomer", 100, 100), 0))
     with TemporaryDirectory() as folder:
         dump, policy = Path(folder, "dump.json"), Path(folder, "policy.yaml")
-        write_dump(cluster, dump)
+        write_dump(cluster, dump, indent)
         policy.write_text(cluster.policy())
         options = ("--config", policy, "--snapshot", dump, "--now", timestamp(NOW), "-o", "json")
         done = _run_autoscaler(("plan", *options), trial)
@@ -97,15 +100,26 @@ def _large_plan(trial: Trial) -> Figure:
     )
 
 
-def write_dump(cluster: Cluster, path: Path) -> None:
-    """As `kubectl get -o json` prints it, indented by four spaces."""
+def write_dump(cluster: Cluster, path: Path, indent: int = _KUBECTL_INDENT) -> None:
+    """As `kubectl get -o json` prints it, apart from the indentation."""
     items = [msgspec.Raw(raw) for kind in KINDS for raw in cluster.objects(kind)]
     listed = {"apiVersion": "v1", "items": items, "kind": "List", "metadata": {"resourceVersion": ""}}
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(listed), indent=4))
+    path.write_bytes(msgspec.json.format(msgspec.json.encode(listed), indent=indent))
 
 
 BENCHMARKS = (
-    Benchmark("dump", "`plan --snapshot` on kubectl's JSON of 60,000 pods", _large_plan, target=0.5),
+    Benchmark(
+        "dump",
+        "`plan --snapshot` on kubectl's JSON of 60,000 pods",
+        partial(_large_plan, _KUBECTL_INDENT),
+        target=0.5,
+    ),
+    Benchmark(
+        "dump-compact",
+        "The same without indentation, as the API server sends it",
+        partial(_large_plan, _NO_SPACES),
+        target=0.5,
+    ),
     Benchmark("help", "`autoscaler --help`", _help, target=0.3, scales=False),
     Benchmark("small-plan", "`plan` on the starvation example", _small_plan, target=0.8, scales=False),
 )
