@@ -4,7 +4,9 @@ botocore decodes each file whole, and keeps it for each session. Those of EC2 an
 services would then take a quarter of a small loop's memory.
 """
 
-import zlib
+import gzip
+import mmap
+import shutil
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -39,7 +41,6 @@ OPERATIONS = {
 }
 # By endpoint prefix: the services that we call, and those that botocore may ask for credentials.
 _SERVICES = (*OPERATIONS, "api.pricing", "sts", "portal.sso", "oidc", "signin")
-_GZIP = 16 + zlib.MAX_WBITS
 
 _entries = msgspec.json.Decoder(dict[str, Raw]).decode
 
@@ -69,14 +70,18 @@ class _Files(JSONFileLoader):  # type: ignore[misc]
         return _endpoints(_entries(text)) if path.name == "endpoints" else msgspec.json.decode(text)
 
 
-def _contents(stem: Path) -> bytes | None:
+def _contents(stem: Path) -> mmap.mmap | None:
+    """Mapped memory goes back to the system once it is freed. Buffers this large stay with malloc."""
     if (plain := Path(f"{stem}.json")).is_file():
-        return plain.read_bytes()
+        with plain.open("rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     if not (packed := Path(f"{stem}.json.gz")).is_file():
         return None
-    data = packed.read_bytes()
-    # A gzip file ends with its full size. Without it the text is gathered in parts, and held twice.
-    return zlib.decompress(data, wbits=_GZIP, bufsize=int.from_bytes(data[-4:], "little"))
+    size = int.from_bytes(packed.read_bytes()[-4:], "little")  # a gzip file ends with it
+    text = mmap.mmap(-1, size)
+    with gzip.open(packed) as unpacked:
+        shutil.copyfileobj(unpacked, text)
+    return text
 
 
 def _decoded(entries: dict[str, Raw]) -> Json:

@@ -1,3 +1,4 @@
+import gc
 import time
 from dataclasses import replace
 from functools import partial
@@ -214,3 +215,24 @@ def test_readiness_and_budgets_wake_the_loop_only_where_a_drain_may_wait_for_the
         loop._on_pod(old, new)
     loop._on_budget(DisruptionBudget(namespace=namespace, name="web", selector=(), allowed=1))
     assert fired == expected
+
+
+@pytest.mark.parametrize("decides", [True, False])
+def test_the_garbage_collector_is_back_after_the_first_decision_or_without_one(decides, monkeypatch):
+    collects = []
+    trigger = SimpleNamespace(stopped=False, fire=None, wait=lambda _: collects.append(gc.isenabled()))
+    reporter = SimpleNamespace(last=None)
+    parts = SimpleNamespace(metrics=Metrics(), trigger=trigger, reporter=reporter, client=None, namespace="")
+    loop, clock = Loop(parts), SimpleNamespace(monotonic=lambda: 0)
+
+    def tick():
+        if collects and decides:
+            reporter.last = "a plan"
+        elif collects:
+            clock.monotonic = lambda: 60
+        trigger.stopped = bool(collects)
+
+    monkeypatch.setattr("autoscaler.runtime.loop.time", clock)
+    monkeypatch.setattr(loop, "_tick_safely", tick)
+    loop._run_ticks()
+    assert collects == [False, True]
