@@ -214,6 +214,13 @@ class GangState(_Stored, frozen=True, kw_only=True):
     delivered_between: tuple[float, float] = (0.0, 0.0)
 
 
+class NewestPods(Struct, frozen=True, order=True):
+    """Of the pods that wait for upcoming nodes. Creation times are whole seconds, so they are counted too."""
+
+    created: float
+    number: int
+
+
 class State(Struct, frozen=True, kw_only=True, rename="camel"):
     version: int = STATE_VERSION
     groups: dict[str, GroupState] = {}
@@ -223,6 +230,7 @@ class State(Struct, frozen=True, kw_only=True, rename="camel"):
     consolidation: ConsolidationState | None = None
     dry_run_consolidation: ConsolidationState | None = None  # as if the groups in dry run were live
     gangs: dict[str, GangState] = {}
+    margin_checked_for: NewestPods | None = None
     # For commands. They are decoded only when they are read, so damage to them costs nothing else.
     history: Raw = ABSENT
     discovered: Raw = ABSENT

@@ -39,6 +39,7 @@ from autoscaler.planning.scale_down.unregistered import clear_failed_launches
 from autoscaler.planning.scale_up.expander import Expander
 from autoscaler.planning.scale_up.feedback.records import Feedback
 from autoscaler.planning.scale_up.first_nodes import defer_guessed_nodes
+from autoscaler.planning.scale_up.margin import Margin
 from autoscaler.planning.scale_up.pending import judge, pending_batches
 from autoscaler.planning.scale_up.placeholders import plan_placeholders
 from autoscaler.planning.scale_up.scheduler_disagrees import SchedulerDisagreements
@@ -96,6 +97,7 @@ def _decide_on(draft: Draft) -> Decision:
     takes_packed_nodes = cache(partial(accepts_binpacking, draft))
     consolidator = Consolidator(expander, takes_packed_nodes)
     capacity = CapacityPlanner(expander, feedback, takes_packed_nodes)
+    margin = Margin(expander, takes_packed_nodes)
 
     # 1. Place pending and displaced pods on existing and upcoming nodes, and carry on removals.
     batches, ignored = pending_batches(placer, capacity.pod_keys)
@@ -127,6 +129,8 @@ def _decide_on(draft: Draft) -> Decision:
     # 3. Ask the policies for each group's size, and then add room that is asked for ahead of pods.
     for group in groups:
         apply_proposals(expander, feedback, group, batches)
+    margin.add_for(batches)
+    for group in groups:
         measure_utilization(draft[group])
     feedback.note_growth(batches)
     feedback.report_batches(candidates)
@@ -156,6 +160,7 @@ def _decide_on(draft: Draft) -> Decision:
         evictions=draft.evictions.next_state,
         consolidation=consolidator.next_state,
         gangs=capacity.next_state,
+        margin_checked_for=margin.next_state,
     )
     replacements = list_replacements(placer, consolidator.under_way)
     return finish(draft, verdicts + capacity.verdicts, placeholders, replacements, capacity.statuses, state)

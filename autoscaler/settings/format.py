@@ -28,7 +28,15 @@ from autoscaler.settings.scalars import (
     check_amounts,
     resource_name,
 )
-from autoscaler.settings.values import Consolidation, GroupRules, Prices, PriceSource, ScaleDownMode, Settings
+from autoscaler.settings.values import (
+    Consolidation,
+    GroupRules,
+    Packing,
+    Prices,
+    PriceSource,
+    ScaleDownMode,
+    Settings,
+)
 
 VERSION = 1
 
@@ -88,6 +96,8 @@ class TemplateKeys(Section):
 class ScaleUpKeys(Section):
     max_at_once: CountOrPercent | None = _GROUP.max_growth
     """The most nodes to add in one step: a count, or a percentage of the group."""
+    packing: Packing = _GROUP.packing
+    """Whether to add a margin for where the scheduler will really put the pods, or only the fewest nodes."""
 
 
 class PodMatchKeys(Options):

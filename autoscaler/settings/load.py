@@ -155,6 +155,7 @@ def _rules(keys: DiscoveryKeys, block: Block, names: Collection[str] | None) -> 
         max_node_age=keys.max_node_age,
         replace_drifted=keys.replace_drifted,
         max_growth=keys.scale_up.max_at_once,
+        packing=keys.scale_up.packing,
         resources=tuple(dict.fromkeys([*GroupRules().resources, *keys.resources, *policies.resources])),
         template=_template(keys.template),
         policies=policies.by_name,

@@ -20,6 +20,11 @@ class ScaleDownMode(StrEnum):
     NEVER = "never"
 
 
+class Packing(StrEnum):
+    SCHEDULER = "scheduler"
+    TIGHTEST = "tightest"
+
+
 @dataclass(frozen=True, slots=True)
 class Pace:
     """A number of nodes, or a percentage of a group."""
@@ -101,6 +106,7 @@ class GroupRules:
     max_node_age: float | None = None
     replace_drifted: bool = False
     max_growth: Pace | None = None  # scaleUp.maxAtOnce
+    packing: Packing = Packing.SCHEDULER  # scaleUp.packing
     resources: tuple[str, ...] = ("cpu", "memory")  # what utilization is measured on
     template: Template = Template()
     policies: Mapping[str, Policy] = field(default_factory=dict)

@@ -2,6 +2,8 @@
 # docs/simulation.md has what these settings cost on two public traces.
 version: 1
 defaults:
+  scaleUp:
+    packing: tightest  # jobs that end make room for those that a scale-up leaves over
   scaleDown:
     mode: whenEmpty
     unneededFor: 30s  # loadBalancerDelay adds 30s, in which the node can still be called back

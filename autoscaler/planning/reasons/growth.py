@@ -35,6 +35,12 @@ def displaced_pods(pods: int, why: Reason) -> str:
     return f"{counted(pods, 'pod')} that {why} would have no room"
 
 
+@reason("margin")
+def margin(nodes: int, pods: int) -> str:
+    left = f"could leave {counted(pods, 'pod')} pending"
+    return f"the scheduler fills nodes as they join, and {left} without {counted(nodes, 'more node')}"
+
+
 @reason("placeholders")
 def room_for_placeholders(placeholders: int, requests: Resources, nodes: int) -> str:
     room = f"{counted(placeholders, 'placeholder')} of {describe_requests(requests)}"

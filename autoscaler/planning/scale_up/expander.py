@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain, repeat
 
+import numpy as np
+
 from autoscaler.model.resources import add_into
 from autoscaler.planning.clusterstate.node_group import NodeGroupState
 from autoscaler.planning.clusterstate.zones import next_zone
@@ -13,6 +15,7 @@ from autoscaler.planning.scale_up.binpacking.attempt import PackingAttempt
 from autoscaler.planning.scale_up.binpacking.cheapest_mix import add_cheapest_mix
 from autoscaler.planning.scale_up.binpacking.downsize import downsize_new_nodes
 from autoscaler.planning.scale_up.binpacking.first_fit import add_first_fit
+from autoscaler.planning.scale_up.binpacking.option_table import OptionTable
 from autoscaler.planning.scale_up.binpacking.preferences import follow_preferences
 from autoscaler.planning.scale_up.binpacking.same_zone import colocate_with_zonal_pods
 from autoscaler.planning.scale_up.options import ExpansionOption, expansion_options
@@ -36,6 +39,10 @@ class Expander:
     def options(self) -> list[ExpansionOption]:
         return expansion_options(self.draft)
 
+    @cached_property
+    def _option_table(self) -> OptionTable:
+        return OptionTable(self.placer, self.options)
+
     def add_empty_nodes(self, group: NodeGroupState, nodes: int) -> None:
         """For nodes that no pod is placed on. The caller has checked the limits."""
         draft = self.draft[group]
@@ -56,17 +63,22 @@ class Expander:
         return packed
 
     def scale_up_for(
-        self, batches: Sequence[PodBatch], is_last_resort: Callable[[NodeGroupState], bool] = lambda _: False
+        self,
+        batches: Sequence[PodBatch],
+        is_last_resort: Callable[[NodeGroupState], bool] = lambda _: False,
+        effort: int = _EFFORT,
     ) -> None:
+        """With no `effort`, only the most promising packing is tried."""
         batches = [batch for batch in batches if batch.unplaced and batch.only_groups != frozenset()]
-        if not batches:
+        if not (batches and self.options):
             return
+        suited = self._suited_to(batches)
         # A group whose rank changes as it grows has another turn at its new rank.
         had_a_turn: set[tuple[ExpansionOption, float]] = set()
         while unplaced := [batch for batch in batches if batch.unplaced]:
             turns = {
                 option: (not is_last_resort(option.group), rank.order)
-                for option in self.options
+                for option in suited
                 if self.draft.may_add_for_pods(option.group)
                 and (option, (rank := self.draft.rank_of(option.group)).up_to) not in had_a_turn
             }
@@ -77,9 +89,15 @@ class Expander:
             for option in options:
                 option.rank_holds_up_to = self.draft.rank_of(option.group).up_to
                 had_a_turn.add((option, option.rank_holds_up_to))
-            self._add_cheapest(unplaced, options)
+            self._add_cheapest(unplaced, options, effort)
 
-    def _add_cheapest(self, batches: list[PodBatch], options: list[ExpansionOption]) -> None:
+    def _suited_to(self, batches: list[PodBatch]) -> list[ExpansionOption]:
+        """The groups whose labels and taints suit any of the pods."""
+        table, accepts = self._option_table, self.placer.table.matcher.accepts
+        masks = [table.in_any_zone(accepts(rules)) for rules in {batch.cls.node_rules for batch in batches}]
+        return list(table.among(np.logical_or.reduce(masks)))
+
+    def _add_cheapest(self, batches: list[PodBatch], options: list[ExpansionOption], effort: int) -> None:
         best, *other_mixes = self._mixes(batches, options)
         with self.draft.attempt() as attempt:
             packing = self._pack(batches, best)
@@ -88,7 +106,7 @@ class Expander:
             # Pods that no group takes must not make every further attempt look worth trying.
             helped = batches if is_capped else [b for b in batches if packing.unplaced[b] < b.unplaced]
             work = len(batches) + len(packing.new_nodes)
-            effort = _EFFORT - work if packing.new_nodes else 0
+            effort = effort - work if packing.new_nodes else 0
             for strategy, least_cost in chain(zip(other_mixes, repeat(0.0)), self._singles(helped, options)):
                 if effort < work:
                     break

@@ -65,13 +65,14 @@ def least_possible_cost(groups, kinds):
     return result.mip_dual_bound
 
 
-def planned_cost(groups, kinds):
+def planned_cost(groups, kinds, packing="tightest"):
     """None if some pod gets no node."""
     policy = settings(
         *(
             group(f"g{index}", maxSize=1000, hourlyPrice=price, template=template(f"{cpu}m", f"{memory}Mi"))
             for index, (cpu, memory, price) in enumerate(groups)
-        )
+        ),
+        defaults={"scaleUp": {"packing": packing}},
     )
     classes = [
         (pod_class(f"app-{i}", f"{cpu}m", f"{memory}Mi"), n) for i, (cpu, memory, n) in enumerate(kinds)

@@ -255,7 +255,8 @@ def test_pods_of_several_sizes_that_need_a_host_each_get_small_nodes():
         for each in pods(pod_class(cpu=f"{cpu}m", anti_affinity=(term,)), 2)
     ]
     groups = [
-        group(name, template=template(cpu), hourlyPrice=cpu) for name, cpu in [("small", 1), ("large", 8)]
+        group(name, template=template(cpu), hourlyPrice=cpu, scaleUp={"packing": "tightest"})
+        for name, cpu in [("small", 1), ("large", 8)]
     ]
     cloud = {name: cloud_group(zones=("a", "b")) for name in ("small", "large")}
     assert sizes(plan([*loners, *pods(pod_class("filler", "200m"), 40)], settings(*groups), cloud)) == {

@@ -5,7 +5,9 @@ from autoscaler.model.pods import AffinityTerm
 from autoscaler.model.selectors import selector_of
 from tests.support.build import group, loaded, plan, pod_class, pods, settings, sizes, template
 
-POLICY = settings(*(group(zone, template=template(zone=zone)) for zone in "abc"))
+POLICY = settings(
+    *(group(zone, template=template(zone=zone), scaleUp={"packing": "tightest"}) for zone in "abc")
+)
 LEADER = loaded("b-0", "900m", zone="b")
 NEAR_LEADER = AffinityTerm(ZONE_LABEL, selector_of({"app": "load-b-0"}), ("default",))
 FOLLOWERS = pods(pod_class("follower", "600m", affinity=(NEAR_LEADER,)), 2)
