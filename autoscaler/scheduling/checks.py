@@ -19,9 +19,19 @@ class DomainQuota:
     per_host: bool  # each node is a domain
     compared: Numbers | None = None
     provisional: bool = False  # adding a domain may raise the limit
+    _least: int = 0  # the pods in the emptiest of `compared`
+    _holds_for: int = 0  # how many more pods it takes before that can change
 
     def ceiling(self) -> int:
-        return self.most if self.compared is None else self.most + int(self.counts[self.compared].min())
+        if self.compared is not None and self._holds_for <= 0:
+            counts = self.counts.take(self.compared)
+            self._least = counts.item(counts.argmin())
+            self._holds_for = int(np.count_nonzero(counts == self._least))
+        return self.most + self._least
+
+    def use(self, domain: int) -> None:
+        self.counts[domain] += 1
+        self._holds_for -= 1
 
 
 @dataclass(slots=True)
@@ -45,6 +55,6 @@ def domain_counts(
     counts = np.zeros(len(rows) + 1, dtype=np.int64)
     np.add.at(counts, domains.take(occupied), real)
     seen = counts.take(domains)
-    if (real != pods).any():
+    if np.count_nonzero(real != pods):
         np.add.at(seen, occupied, pods * ~rows.present().take(occupied))
     return counts, seen

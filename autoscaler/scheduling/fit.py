@@ -6,7 +6,6 @@ import numpy as np
 
 from autoscaler.model.pods import PodClass
 from autoscaler.model.resources import describe_amount
-from autoscaler.scheduling.checks import DomainQuota
 from autoscaler.scheduling.filters import filters_for, follows_other_pods, reserve
 from autoscaler.scheduling.node_rules import node_rule_refusal
 from autoscaler.scheduling.node_table import NodeTable
@@ -109,22 +108,21 @@ class Fit:
         return most
 
     def _within_quotas(self, rows: Numbers, count: int) -> list[Spot]:
-        quotas: list[tuple[DomainQuota, Numbers]] = [(quota, quota.domains[rows]) for quota in self.quotas]
+        quotas = [(quota, quota.domains[rows]) for quota in self.quotas]
         has_room = np.ones(len(rows), dtype=np.bool_)
         taken: Counter[int] = Counter()
         for _ in range(count):
             passes = has_room
             for quota, domains in quotas:
                 passes = passes & (quota.counts.take(domains) < quota.ceiling())
-            index = passes.argmax()
-            if not passes[index]:
+            if not passes[index := passes.argmax()]:
                 break
             row = rows.item(index)
             taken[row] += 1
             if self.one_per_node or taken[row] == self._room_on(row):
                 has_room[index] = False
             for quota, domains in quotas:
-                quota.counts[domains[index]] += 1
+                quota.use(domains.item(index))
         return list(taken.items())
 
 

@@ -107,7 +107,7 @@ class NodeTable:
 
     def has_room_for(self, cls: PodClass) -> Mask:
         """The rows that take one more pod by its requests and their labels and taints."""
-        passes = self.matcher.accepts(cls.node_rules).take(self.rows.origin)
+        passes = self.rows.for_every_row(self.matcher.accepts(cls.node_rules))
         for resource, amount in cls.requests.items():
             passes &= self.free(resource) >= amount
         return passes

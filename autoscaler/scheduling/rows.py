@@ -51,6 +51,10 @@ class Rows:
     def node(self, row: int) -> Node:
         return self.nodes[int(self.origin[row])]
 
+    def for_every_row(self, of_given: Mask) -> Mask:
+        """A new mask, in which each copy has the value of its origin."""
+        return np.concatenate((of_given, of_given.take(self.origin[len(of_given) :])))
+
     def present(self) -> Mask:
         return self.tier < Tier.ABSENT.value
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from itertools import chain
 
 from autoscaler.model.pods import PodClass
 from autoscaler.model.selectors import Labels
@@ -47,6 +48,15 @@ class PodRule:
 
 def eviction_of(cls: PodClass, rules: Iterable[PodRule]) -> Evict | None:
     return next((rule.evict for rule in rules if rule.covers(cls)), None)
+
+
+def rules_that_say(evict: Evict, lists: Iterable[Iterable[PodRule]]) -> list[PodRule]:
+    """Each only once, since most groups take theirs from `defaults`."""
+    found: list[PodRule] = []
+    for rule in chain.from_iterable(lists):
+        if rule.evict is evict and rule not in found:
+            found.append(rule)
+    return found
 
 
 def data_volumes(cls: PodClass, scratch: Iterable[str]) -> list[str]:

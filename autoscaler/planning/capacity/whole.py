@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from autoscaler.model.names import ZONE_LABEL
 from autoscaler.model.plan import Verdict
@@ -45,7 +46,7 @@ class WholePlacer:
             return self._try(batches, up_to, keeps=True)
         choices = [
             [replace(b, cls=tied_to_zone(self._placer, b.cls, zone)) if b in zonal else b for b in batches]
-            for zone in self._zones()
+            for zone in self._zones
         ] or [list(batches)]
         rooms = [self._try(choice, up_to, keeps=False) for choice in choices]
         best = min(range(len(rooms)), key=lambda at: _rank(rooms[at]))
@@ -58,6 +59,7 @@ class WholePlacer:
         inner = {term for term in terms if any(matches(term, batch.cls) for batch in batches)}
         return {b for b in batches if any(term in b.cls.affinity or matches(term, b.cls) for term in inner)}
 
+    @cached_property
     def _zones(self) -> list[str]:
         cluster_state = self._draft.cluster_state
         nodes = [info.node for info in cluster_state.node_infos]

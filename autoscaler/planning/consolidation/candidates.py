@@ -1,21 +1,24 @@
 """The nodes that may cost more than their pods need, and the sets of them that are worth a trial."""
 
 from collections.abc import Callable, Iterator
-from math import ceil, isclose
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import compress
+from math import inf, isclose
 
-from autoscaler.model.pods import Role
-from autoscaler.model.resources import CPU, MEMORY, PODS, Resources, less, sum_of
+import numpy as np
+
+from autoscaler.model.resources import CPU, MEMORY, PODS, Resources, fits_within, less, sum_of
 from autoscaler.model.state import ConsolidationState
 from autoscaler.planning.clusterstate.node_group import NodeGroupState
 from autoscaler.planning.clusterstate.node_info import NodeInfo, Status
 from autoscaler.planning.clusterstate.prices import Price
 from autoscaler.planning.clusterstate.usage import in_nodes
+from autoscaler.planning.consolidation.targets import Targets, requested_on
 from autoscaler.planning.draft import Draft
 from autoscaler.planning.reasons import kept
 from autoscaler.planning.scale_down.drain_trial import node_blocker
 from autoscaler.planning.scale_down.replacement import check_windows, why_it_stays
-from autoscaler.scheduling.node_rules import node_rule_refusal
+from autoscaler.scheduling.rows import Mask
 from autoscaler.settings.values import Consolidation, ScaleDownMode
 
 # The least saving rises with the pods that a node's drain disturbs, in percent for each.
@@ -27,13 +30,20 @@ _SET_SIZES = range(2, 11)
 _SAME_SIZE = 0.05
 
 
-class Candidate(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Candidate:
     group: NodeGroupState
     node_info: NodeInfo
     price: Price
     least_saving: float  # what makes it worth disturbing its pods
-    targets: frozenset[str]  # the groups that may add nodes in its place
     waste: float  # what it costs beyond the cheapest room for its pods
+    _groups: list[NodeGroupState]
+    _is_target: Mask
+
+    @property
+    def targets(self) -> frozenset[str]:
+        """The groups that may add nodes in its place."""
+        return frozenset(group.name for group in compress(self._groups, self._is_target))
 
 
 def move_key(source: str, target: str) -> str:
@@ -44,53 +54,52 @@ def find_candidates(
     draft: Draft,
     settings: Consolidation,
     saved: ConsolidationState,
+    targets: Targets,
     takes_pods: Callable[[NodeGroupState], bool],
 ) -> list[Candidate]:
-    """The most waste for each pod first."""
-    groups = draft.cluster_state.groups
-    growable = [g for g in groups if _may_grow(draft, g) and takes_pods(g)]
+    """The most waste for each pod first. Whether each `may_drain` is left to the caller, who needs few."""
+    growable = np.array([_may_grow(draft, g) and takes_pods(g) for g in targets.groups], dtype=np.bool_)
     found = []
     free = _free_room(draft)
-    for group in (each for each in groups if _may_shrink(draft, each)):
-        allowed = _no_lower_in_rank(draft, group, growable)
-        targets = [each for each in allowed if move_key(each.name, group.name) not in saved.moves]
-        for node_info in group.node_infos:
-            if _is_free(draft, group, node_info):
-                candidate = _candidate(draft, settings, group, node_info, targets)
-                # A full node wastes nothing, but is not needed if the others have room for its pods.
-                is_spare = all(free.get(r, 0) >= room for r, room in node_info.rooms().items())
-                may_pay = candidate.least_saving > 0 and (
-                    is_spare or candidate.waste >= candidate.least_saving
-                )
-                if may_pay and _may_drain(draft, group, node_info):
-                    found.append(candidate)
+    for group in (each for each in draft.cluster_state.groups if _may_shrink(draft, each)):
+        allowed = growable & targets.no_lower_in_rank_than(group)
+        if saved.moves:
+            allowed &= [move_key(each.name, group.name) not in saved.moves for each in targets.groups]
+        for candidate in _candidates_of(draft, settings, group, targets, allowed):
+            # A full node wastes nothing, but is not needed if the others have room for its pods.
+            if candidate.least_saving > 0 and (
+                candidate.waste >= candidate.least_saving or fits_within(candidate.node_info.rooms(), free)
+            ):
+                found.append(candidate)
     found.sort(key=lambda each: (-each.waste / (_pods(each.node_info) + 1), each.node_info.node.name))
     return found
 
 
-def explain_dear_nodes(draft: Draft, settings: Consolidation) -> None:
+def explain_dear_nodes(draft: Draft, settings: Consolidation, targets: Targets) -> None:
     """Gives a reason for each node that has a cheaper match and cannot even be tried."""
-    groups, prices = draft.cluster_state.groups, draft.cluster_state.prices
-    priced = {group: price for group in groups if group.template and (price := prices.of_new_node(group))}
-    for group in (each for each in groups if each.settings.scale_down.mode is not ScaleDownMode.NEVER):
-        dearest = max((prices.of_node(info, group).hourly for info in group.node_infos), default=0.0)
-        targets = _no_lower_in_rank(draft, group, [each for each in priced if priced[each].hourly < dearest])
-        for node_info in group.node_infos if targets else ():
-            if node_info.status is not Status.READY or node_info in draft[group].kept:
+    for group in draft.cluster_state.groups:
+        own = draft[group]
+        ready = [i for i in group.node_infos if i.status is Status.READY and i not in own.kept]
+        if group.settings.scale_down.mode is ScaleDownMode.NEVER or not ready:
+            continue
+        dearest = max(draft.cluster_state.prices.of_node(info, group).hourly for info in group.node_infos)
+        if not (allowed := targets.no_lower_in_rank_than(group) & (targets.hourly < dearest)).any():
+            continue
+        prices = [_price_of(draft, group, info) for info in ready]
+        most = [
+            [p.hourly - _least_saving(settings, group, info, p)]
+            for info, p in zip(ready, prices, strict=True)
+        ]
+        cheaper = allowed & (targets.hourly * np.ceil(targets.nodes_needed(ready)) <= np.array(most))
+        for at in cheaper.any(axis=1).nonzero()[0].tolist():
+            node_info = ready[at]
+            if not (matches := cheaper[at] & targets.suit_a_pod([node_info])[0]).any():
                 continue
-            price, requested = _price_of(draft, group, node_info), _requested(node_info)
-            most = price.hourly - _least_saving(settings, group, node_info, price)
-            cheaper = [
-                priced[each]
-                for each in targets
-                if priced[each].hourly * ceil(in_nodes(requested, each.node_room)) <= most
-                and _suits_a_pod(each, node_info)
-            ]
-            why = cheaper and (node_blocker(draft, group, node_info) or why_it_stays(draft, group, node_info))
-            if cheaper and not why and all(each.is_estimate != price.is_estimate for each in cheaper):
+            why = node_blocker(draft, group, node_info) or why_it_stays(draft, group, node_info)
+            if not why and prices[at].is_estimate not in targets.is_estimate[matches]:
                 why = kept.PRICES_DIFFER_IN_KIND
-            if why and node_info not in draft[group].leaving:
-                draft[group].keep(node_info, kept.cheaper_but(why))
+            if why and node_info not in own.leaving:
+                own.keep(node_info, kept.cheaper_but(why))
 
 
 def sets_to_try(candidates: list[Candidate]) -> Iterator[tuple[Candidate, ...]]:
@@ -101,13 +110,6 @@ def sets_to_try(candidates: list[Candidate]) -> Iterator[tuple[Candidate, ...]]:
         by_group.setdefault(candidate.group, []).append(candidate)
     lines = [*by_group.values(), candidates]
     yield from dict.fromkeys(tuple(line[:size]) for size in _SET_SIZES for line in lines if len(line) >= size)
-
-
-def _no_lower_in_rank(
-    draft: Draft, group: NodeGroupState, others: list[NodeGroupState]
-) -> list[NodeGroupState]:
-    rank = draft.cluster_state.ranks.of_last_node(group).order
-    return [each for each in others if draft.rank_of(each).order >= rank]
 
 
 def _free_room(draft: Draft) -> Resources:
@@ -146,7 +148,8 @@ def _is_free(draft: Draft, group: NodeGroupState, node_info: NodeInfo) -> bool:
     )
 
 
-def _may_drain(draft: Draft, group: NodeGroupState, node_info: NodeInfo) -> bool:
+def may_drain(draft: Draft, candidate: Candidate) -> bool:
+    group, node_info = candidate.group, candidate.node_info
     why = (
         node_blocker(draft, group, node_info)
         or why_it_stays(draft, group, node_info)
@@ -157,28 +160,22 @@ def _may_drain(draft: Draft, group: NodeGroupState, node_info: NodeInfo) -> bool
     return why is None
 
 
-def _candidate(
-    draft: Draft,
-    settings: Consolidation,
-    group: NodeGroupState,
-    node_info: NodeInfo,
-    targets: list[NodeGroupState],
-) -> Candidate:
-    prices = draft.cluster_state.prices
-    price = _price_of(draft, group, node_info)
-    requested = _requested(node_info)
-    # Free room on nodes that stay is taken to cost what the node's own does.
-    costs = [price.hourly * in_nodes(requested, node_info.rooms())]
-    names = set()
-    for target in targets:
-        theirs = prices.of_new_node(target)
-        is_comparable = theirs and theirs.is_estimate == price.is_estimate
-        is_other = target is not group or (node_info.is_drifted and _launches_another_size(group, node_info))
-        if theirs and is_comparable and is_other and _suits_a_pod(target, node_info):
-            names.add(target.name)
-            costs.append(theirs.hourly * in_nodes(requested, target.node_room))
-    least = _least_saving(settings, group, node_info, price)
-    return Candidate(group, node_info, price, least, frozenset(names), price.hourly - min(costs))
+def _candidates_of(
+    draft: Draft, settings: Consolidation, group: NodeGroupState, targets: Targets, allowed: Mask
+) -> Iterator[Candidate]:
+    if not (free := [node_info for node_info in group.node_infos if _is_free(draft, group, node_info)]):
+        return
+    prices = [_price_of(draft, group, node_info) for node_info in free]
+    is_comparable = targets.is_estimate == np.array([[price.is_estimate] for price in prices])
+    suitable = allowed & is_comparable & targets.suit_a_pod(free)
+    if (own := targets.index.get(group)) is not None:
+        suitable[:, own] &= [info.is_drifted and _launches_another_size(group, info) for info in free]
+    costs = np.min(targets.hourly * targets.nodes_needed(free), axis=1, where=suitable, initial=inf)
+    for node_info, price, takers, cost in zip(free, prices, suitable, costs.tolist(), strict=True):
+        # Free room on nodes that stay is taken to cost what the node's own does.
+        cost = min(cost, price.hourly * in_nodes(requested_on(node_info), node_info.rooms()))
+        least = _least_saving(settings, group, node_info, price)
+        yield Candidate(group, node_info, price, least, price.hourly - cost, targets.groups, takers)
 
 
 def _price_of(draft: Draft, group: NodeGroupState, node_info: NodeInfo) -> Price:
@@ -205,17 +202,6 @@ def _launches_another_size(group: NodeGroupState, node_info: NodeInfo) -> bool:
         all(isclose(shape.get(r, 0), own.get(r, 0), rel_tol=_SAME_SIZE) for r in (CPU, MEMORY))
         for shape in shapes
     )
-
-
-def _requested(node_info: NodeInfo) -> Resources:
-    return less(node_info.load.total, node_info.load.system_pods)
-
-
-def _suits_a_pod(group: NodeGroupState, node_info: NodeInfo) -> bool:
-    assert group.template
-    rules = {cls.node_rules for cls in node_info.load.classes if cls.role is Role.WORKLOAD}
-    nodes = [each.node for each in group.template.template_nodes.values()]
-    return any(not node_rule_refusal(each, node) for each in rules for node in nodes)
 
 
 def _pods(node_info: NodeInfo) -> int:

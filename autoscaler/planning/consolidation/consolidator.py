@@ -1,7 +1,8 @@
 """One consolidation at a time: it is found, waits `unneededFor`, gets its new nodes, and drains the old."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, partial
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -14,9 +15,11 @@ from autoscaler.planning.consolidation.candidates import (
     Candidate,
     explain_dear_nodes,
     find_candidates,
+    may_drain,
     move_key,
     sets_to_try,
 )
+from autoscaler.planning.consolidation.targets import Targets
 from autoscaler.planning.consolidation.trial import Offer, add_replacements, try_replacing
 from autoscaler.planning.placement.pod_batch import PodBatch
 from autoscaler.planning.proposals import largest
@@ -110,7 +113,7 @@ class Consolidator:
         """Call it once every other scale-up and removal is decided."""
         if self._settings is None:
             return
-        explain_dear_nodes(self._draft, self._settings)
+        explain_dear_nodes(self._draft, self._settings, self._targets)
         if self.under_way or self._is_backed_off() or self._awaited_pod:
             return
         if any(self._draft[group].growth for group in self._groups):
@@ -176,16 +179,25 @@ class Consolidator:
         return True
 
     @cached_property
+    def _targets(self) -> Targets:
+        return Targets(self._draft)
+
+    @cached_property
     def _candidates(self) -> list[Candidate]:
         assert self._settings
-        return find_candidates(self._draft, self._settings, self._state, self._takes_pods)
+        return find_candidates(self._draft, self._settings, self._state, self._targets, self._takes_pods)
+
+    def _drainable(self, candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+        return filter(partial(may_drain, self._draft), candidates)
 
     @cached_property
     def _avoided(self) -> tuple[int, ...]:
         return rows_about_to_go(self._expander.placer)
 
     def _try_again(self, swap: Swap) -> Offer | None:
-        same = [each for each in self._candidates if each.node_info.node.name in swap.nodes]
+        same = list(
+            self._drainable(each for each in self._candidates if each.node_info.node.name in swap.nodes)
+        )
         return try_replacing(self._expander, same, self._avoided) if len(same) == len(swap.nodes) else None
 
     def _search(self) -> Offer | None:
@@ -193,37 +205,38 @@ class Consolidator:
         state = self._state
         waits = [group.settings.scale_down.unneeded_for for group in self._groups]
         pause = min([_LONGEST_TIME_BETWEEN_SEARCHES, *waits])
-        if self._clock.set_timer(state.searched_at + pause).is_running or not self._candidates:
+        if self._clock.set_timer(state.searched_at + pause).is_running:
             return None
-        seen = self._digest()
-        if seen == state.searched and not state.skip:
+        # Only a search that has been through all of them can be spared, and only that needs to know them all.
+        most = None if state.searched else state.skip + _MOST_CANDIDATES + 1
+        candidates = list(islice(self._drainable(self._candidates), most))
+        if not candidates or (
+            state.searched and not state.skip and state.searched == self._digest(candidates)
+        ):
             return None
-        skip = state.skip if state.skip < len(self._candidates) else 0
+        skip = state.skip if state.skip < len(candidates) else 0
         offers, pods = [], 0
-        for nodes in sets_to_try(self._candidates[skip : skip + _MOST_CANDIDATES]):
+        for nodes in sets_to_try(candidates[skip : skip + _MOST_CANDIDATES]):
             if pods < _MOST_PODS_TRIED:
                 pods += sum(len(each.node_info.load.pods) for each in nodes)
                 offers.append(try_replacing(self._expander, nodes, self._avoided))
         best = max(filter(None, offers), key=lambda offer: round(offer.merit, 9), default=None)
-        has_more = best is None and skip + _MOST_CANDIDATES < len(self._candidates)
+        has_more = best is None and skip + _MOST_CANDIDATES < len(candidates)
         if has_more:
             self._clock.set_timer(self._clock.now + max(pause, 1.0))
         self._state = replace(
             state,
-            searched="" if best else seen,
+            searched="" if best or has_more else self._digest(candidates),
             searched_at=0.0 if best else self._clock.now,
             skip=skip + _MOST_CANDIDATES if has_more else 0,
         )
         return best
 
-    def _digest(self) -> str:
+    def _digest(self, candidates: list[Candidate]) -> str:
         cluster_state = self._draft.cluster_state
         return digest(
             (
-                *(
-                    (c.node_info.node.name, c.waste, c.least_saving, *sorted(c.targets))
-                    for c in self._candidates
-                ),
+                *((c.node_info.node.name, c.waste, c.least_saving, *sorted(c.targets)) for c in candidates),
                 *(
                     (i.node.name, i.status.name, *sorted(i.load.total.items()))
                     for i in cluster_state.node_infos

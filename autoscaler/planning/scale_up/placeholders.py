@@ -1,5 +1,8 @@
 """Headroom: which placeholder pods each group should have, at what priority, and room for them."""
 
+from collections.abc import Mapping
+from functools import cache, partial
+
 from autoscaler.model import names
 from autoscaler.model.decision import Placeholders
 from autoscaler.model.frozen import FrozenMap
@@ -29,7 +32,7 @@ from autoscaler.scheduling.rows import Tier
 
 def plan_placeholders(expander: Expander, feedback: Feedback) -> list[Placeholders]:
     cluster_state = expander.placer.cluster_state
-    deployments = []
+    deployments, running = [], cache(partial(_running, cluster_state))
     for group in cluster_state.groups:
         sizing = expander.draft[group].sizing
         if not (largest := largest_reserve(sizing.proposals)):
@@ -53,7 +56,7 @@ def plan_placeholders(expander: Expander, feedback: Feedback) -> list[Placeholde
             namespace=reserve.namespace,
         )
         deployments.append(deployment)
-        _find_room(expander, feedback, group, policy, deployment)
+        _find_room(expander, feedback, group, policy, deployment, running().get(group.name, {}))
     return deployments
 
 
@@ -102,7 +105,12 @@ def _selector(group: NodeGroupState) -> Selector:
 
 
 def _find_room(
-    expander: Expander, feedback: Feedback, group: NodeGroupState, policy: str, deployment: Placeholders
+    expander: Expander,
+    feedback: Feedback,
+    group: NodeGroupState,
+    policy: str,
+    deployment: Placeholders,
+    running: Mapping[PodClass, int],
 ) -> None:
     placer = expander.placer
     cls = PodClass(
@@ -114,7 +122,7 @@ def _find_room(
         may_preempt=False,
         node_rules=deployment.node_rules,
     )
-    missing = _creatable(placer.draft, group, deployment.replicas - _in_place(placer, group, cls))
+    missing = _creatable(placer.draft, group, deployment.replicas - _in_place(placer, running, cls))
     if missing <= 0:
         return
     placer.table.counter.introduce([cls])
@@ -156,29 +164,30 @@ def _is_for(group: NodeGroupState, cls: PodClass) -> bool:
     return cls.role is Role.PLACEHOLDER and cls.labels.get(names.PLACEHOLDER_LABEL) == group.name
 
 
-def _in_place(placer: Placer, group: NodeGroupState, wanted: PodClass) -> int:
-    """Those of another size are about to be replaced, so their room is free."""
-    cluster_state = placer.cluster_state
+def _running(cluster_state: ClusterState) -> dict[str | None, dict[PodClass, int]]:
+    """The placeholders of each group, counted on the nodes that the cloud is not taking."""
+    cluster = cluster_state.inputs.cluster
     going = {
         info.node.name
-        for g in cluster_state.groups
-        for info in g.node_infos
+        for group in cluster_state.groups
+        for info in group.node_infos
         if info.status in (Status.INTERRUPTED, Status.GONE)
     }
-    going.update(
-        node_info.node.name for node_info in cluster_state.unmanaged if node_info.status is Status.GONE
-    )
+    going.update(info.node.name for info in cluster_state.unmanaged if info.status is Status.GONE)
+    running: dict[str | None, dict[PodClass, int]] = {}
+    for cls, hosts in cluster.bound.items():
+        if cls.role is Role.PLACEHOLDER:
+            count = sum(n for name, n in hosts.items() if name in cluster.nodes and name not in going)
+            running.setdefault(cls.labels.get(names.PLACEHOLDER_LABEL), {})[cls] = count
+    return running
+
+
+def _in_place(placer: Placer, running: Mapping[PodClass, int], wanted: PodClass) -> int:
+    """Those of another size are about to be replaced, so their room is free."""
     count = 0
-    for cls, hosts in cluster_state.inputs.cluster.bound.items():
-        if not _is_for(group, cls):
-            continue
+    for cls, pods in running.items():
         if cls.requests == wanted.requests:
-            count += sum(
-                n
-                for name, n in hosts.items()
-                if name in cluster_state.inputs.cluster.nodes and name not in going
-            )
-            count -= placer.preempted[cls]
+            count += pods - placer.preempted[cls]
         else:
             for row in {row for row, _ in placer.table.counter.whereabouts(cls)}:
                 placer.table.add(cls, row, -placer.table.residents(row).get(cls, 0))

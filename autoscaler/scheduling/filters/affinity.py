@@ -99,7 +99,7 @@ def _attraction(table: NodeTable, cls: PodClass) -> FilterResult:
         counts, seen = domain_counts(table.rows, domains, pod_counts, table.rows.present())
         labelled &= domains != NO_DOMAIN
         near &= seen > 0
-        is_first = is_first and not counts[NO_DOMAIN + 1 :].any()
+        is_first = is_first and not np.count_nonzero(counts[NO_DOMAIN + 1 :])
 
     def why_not(row: int) -> str:
         wanted = " and ".join(

@@ -35,7 +35,7 @@ def _check(table: NodeTable, cls: PodClass, spread: Spread) -> FilterResult:
     pod_counts = table.counter.spreading(cls.namespace, spread.selector)
     counts, seen = domain_counts(table.rows, domains, pod_counts, counted)
     too_few = len(compared) < spread.min_domains
-    least = 0 if too_few else int(counts[compared].min())
+    least = 0 if too_few else counts.item(compared.item(counts.take(compared).argmin()))
     counts_itself = selects(spread.selector, cls.labels)
     quota = None
     if counts_itself and spread.selector:

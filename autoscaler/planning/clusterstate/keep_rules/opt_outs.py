@@ -7,7 +7,7 @@ from autoscaler.planning.clusterstate.node_group import NodeGroupState
 from autoscaler.planning.clusterstate.node_info import NodeInfo
 from autoscaler.planning.inputs import Inputs
 from autoscaler.planning.reasons import Reason, fixed, reason
-from autoscaler.settings.pod_rules import Evict, eviction_of
+from autoscaler.settings.pod_rules import Evict, eviction_of, rules_that_say
 
 _PROTECTED = fixed("scale-in-protection", "its instance is protected from scale-in")
 
@@ -59,10 +59,12 @@ class NeverEvicted(PodRule):
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
-        self._is_used = any(group.scale_down.pods for group in inputs.settings.node_groups)
+        self._rules = rules_that_say(
+            Evict.NEVER, (group.scale_down.pods for group in inputs.settings.node_groups)
+        )
 
     def concerns(self, cls: PodClass) -> bool:
-        return self._is_used
+        return bool(self._rules) and any(rule.covers(cls) for rule in self._rules)
 
     def why_kept(self, pod: Pod, node_info: NodeInfo, group: NodeGroupState) -> Reason | None:
         return _never(pod) if eviction_of(pod.cls, group.settings.scale_down.pods) is Evict.NEVER else None

@@ -4,13 +4,15 @@ from functools import cached_property
 
 from autoscaler.model.names import TEMPLATE_HASH_LABEL
 from autoscaler.model.pods import Pod, PodClass
-from autoscaler.model.selectors import selects
+from autoscaler.model.selector_index import SelectorIndex
+from autoscaler.model.selectors import selector_of
 from autoscaler.planning.clusterstate.keep_rules.base import PodRule
 from autoscaler.planning.clusterstate.node_group import NodeGroupState
 from autoscaler.planning.clusterstate.node_info import NodeInfo
+from autoscaler.planning.inputs import Inputs
 from autoscaler.planning.reasons import Reason, reason
 from autoscaler.planning.workloads import deployment_of
-from autoscaler.settings.pod_rules import moves_by_surge
+from autoscaler.settings.pod_rules import Evict, moves_by_surge, rules_that_say
 
 _SHAREABLE = {"ReadWriteMany", "ReadOnlyMany"}
 
@@ -36,12 +38,14 @@ def _selected_by_hash(pod: Pod, selector: str) -> str:
 
 
 class UnsafeSurge(PodRule):
-    @cached_property
-    def _is_used(self) -> bool:
-        return any(group.scale_down.pods for group in self.inputs.settings.node_groups)
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        self._rules = rules_that_say(
+            Evict.SURGE, (group.scale_down.pods for group in inputs.settings.node_groups)
+        )
 
     def concerns(self, cls: PodClass) -> bool:
-        return self._is_used or cls.surge is not None
+        return cls.surge is not None or (bool(self._rules) and any(rule.covers(cls) for rule in self._rules))
 
     def why_kept(self, pod: Pod, node_info: NodeInfo, group: NodeGroupState) -> Reason | None:
         cls, cluster = pod.cls, self.inputs.cluster
@@ -62,14 +66,22 @@ class UnsafeSurge(PodRule):
 
     def _selector_of_revision(self, cls: PodClass) -> str | None:
         """What selects the pod now, and would not without the label."""
-        cluster = self.inputs.cluster
-        for service in cluster.services.values():
-            if service.namespace == cls.namespace and service.selector.items() <= cls.labels.items():
-                return f"the Service {service.key}"
+        for key in self._services.selecting(cls.namespace, cls.labels):
+            return f"the Service {key}"
         without = {key: value for key, value in cls.labels.items() if key != TEMPLATE_HASH_LABEL}
-        for budget in cluster.budgets.values():
-            if budget.namespace == cls.namespace and (
-                selects(budget.selector, cls.labels) != selects(budget.selector, without)
-            ):
-                return f"the disruption budget {budget.key}"
-        return None
+        now, then = (set(self._budgets.selecting(cls.namespace, labels)) for labels in (cls.labels, without))
+        return f"the disruption budget {min(now ^ then)}" if now != then else None
+
+    @cached_property
+    def _services(self) -> SelectorIndex[str]:
+        index: SelectorIndex[str] = SelectorIndex()
+        for key, service in sorted(self.inputs.cluster.services.items()):
+            index.add(key, selector_of(service.selector), (service.namespace,))
+        return index
+
+    @cached_property
+    def _budgets(self) -> SelectorIndex[str]:
+        index: SelectorIndex[str] = SelectorIndex()
+        for key, budget in self.inputs.cluster.budgets.items():
+            index.add(key, budget.selector, (budget.namespace,))
+        return index
