@@ -2,10 +2,12 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 
 from benchmarks import baseline, commands, live, plans, replays, report, savings
+from benchmarks.beside import product_at
 from benchmarks.measuring import Trial, WrongResultError
 from tests.support.programs import MissingProgram
 
@@ -15,6 +17,16 @@ BENCHMARKS = {each.name: each for module in _MODULES for each in module.BENCHMAR
 
 def main(arguments: Sequence[str]) -> int:
     options = _parse(arguments)
+    with ExitStack() as stack:
+        try:
+            row_beside = stack.enter_context(product_at(options.beside)) if options.beside else None
+        except LookupError as error:
+            print(f"error: --beside {options.beside}: {error}", file=sys.stderr)
+            return 2
+        return _run(options, row_beside)
+
+
+def _run(options: argparse.Namespace, row_beside: Callable[[str, Trial], str] | None) -> int:
     compares = options.scaling or not options.names
     trial = Trial(options.scale, options.runs, options.profile, memory=compares)
     print(f"{report.hardware()}. Scale {trial.scale:g}.\n\n{report.header(report.HEADINGS)}", flush=True)
@@ -23,6 +35,8 @@ def main(arguments: Sequence[str]) -> int:
         try:
             whole = benchmark.measure(trial)
             print(report.row(benchmark, whole, judged=trial.scale == 1), flush=True)
+            if row_beside:
+                print(row_beside(benchmark.name, trial), flush=True)
             if compares and benchmark.scales:
                 tenth = benchmark.measure(replace(trial, scale=trial.scale / 10, profile=False))
                 scaling.append(report.scaling_row(benchmark, tenth, whole))
@@ -40,6 +54,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1.0, help="the share of the input to use, such as 0.1")
     parser.add_argument("--runs", type=int, default=3, help="how often to time each (default: 3)")
     parser.add_argument("--scaling", action="store_true", help="compare with a tenth, as a run of all does")
+    parser.add_argument("--beside", metavar="COMMIT", help="also run each on the product at that commit")
     parser.add_argument("--profile", action="store_true", help="print a cProfile of a plan or a command")
     options = parser.parse_args(arguments)
     if unknown := [name for name in options.names if name not in BENCHMARKS]:

@@ -98,11 +98,13 @@ class Cluster:
     daemon_sets: list[Workload] = field(default_factory=list)
     budgets: dict[Workload, int] = field(default_factory=dict)  # the disruptions that each allows
     defaults: Json = field(default_factory=dict)  # of the policy file
+    switches: Json = field(default_factory=dict)  # its other top-level keys
     state: State = field(default_factory=State)
 
     def policy(self) -> str:
         groups = [pool.settings() for pool in self.pools]
-        return msgspec.json.encode({"version": 1, "defaults": self.defaults, "nodeGroups": groups}).decode()
+        policy = {"version": 1, **self.switches, "defaults": self.defaults, "nodeGroups": groups}
+        return msgspec.json.encode(policy).decode()
 
     def objects(self, kind: kinds.Kind) -> Iterator[bytes]:
         if kind is kinds.PODS:

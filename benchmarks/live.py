@@ -62,4 +62,12 @@ BENCHMARKS = (
         partial(_measure, "starting", "cpu"),
         scales=False,
     ),
+    Benchmark(
+        "one-boot",
+        "Of 30 mixed bursts on the real scheduler, those that are wholly bound after one boot",
+        partial(_measure, "one_boot", "bursts"),
+        target=27,
+        more_is_better=True,
+        scales=False,
+    ),
 )

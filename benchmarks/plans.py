@@ -7,10 +7,13 @@ from functools import partial
 from autoscaler.model.plan import Plan, Verdict
 from autoscaler.planning.inputs import Inputs
 from autoscaler.planning.planner import decide
+from autoscaler.settings.values import GroupRules
 from benchmarks import peers
 from benchmarks.cluster import Cluster
 from benchmarks.measuring import Benchmark, Figure, Trial, expect, peak_allocation, timed
 from benchmarks.production import production, with_burst, with_unlike_pods
+from benchmarks.shaped_cluster import ShapedCluster
+from benchmarks.shapes import SHAPES
 
 _PLACED = {Verdict.FITS_EXISTING, Verdict.AWAITS_NODE, Verdict.SCALE_UP}
 
@@ -75,6 +78,46 @@ def _measure(build: Callable[[float], Cluster], check: Callable[[Inputs, Plan], 
     return times.figure(check(inputs, decision.plan), peak_allocation(work) if trial.memory else None)
 
 
+def _tightest(build: Callable[[float], Cluster], scale: float) -> Cluster:
+    cluster = build(scale)
+    # A commit that `--beside` names may have no other packing, and no key for it.
+    if hasattr(GroupRules(), "packing"):
+        cluster.defaults |= {"scaleUp": {"packing": "tightest"}}
+    return cluster
+
+
+def _with_every_feature(build: Callable[[float], Cluster], scale: float) -> Cluster:
+    cluster = build(scale)
+    cluster.switches = {"consolidation": {}, "provisioningRequests": True, "capacityBuffers": True}
+    cluster.switches |= {"prices": {"source": "estimate"}, "ignorePriorityBelow": -10}
+    scale_down = dict.fromkeys(
+        ("evictExpendable", "evictDaemonSets", "evictDevicePods", "deletionCost"), True
+    )
+    rules = [
+        {"match": {"namespace": "product-1"}, "evict": "never"},
+        {"match": {"ownerKind": "Job"}, "evict": "allow"},
+    ]
+    cluster.defaults = {
+        "replaceDrifted": True,
+        "scaleDown": scale_down | {"scratchVolumes": ["*"], "pods": rules},
+    }
+    return cluster
+
+
+def _measure_shape(shape: Callable[[ShapedCluster], None], trial: Trial) -> Figure:
+    shape(cluster := ShapedCluster(trial.scale))
+    work = partial(decide, inputs := cluster.inputs())
+    decision, times = timed(work, trial)
+    plan = decision.plan
+    expect("verdicts", {pod.verdict.value for pod in plan.pending_pods}, cluster.expected)
+    expect("pods with a verdict", len(plan.pending_pods), len(inputs.cluster.pending))
+    timers = sum(len(group.unneeded_since) for group in decision.state.groups.values())
+    result = (
+        f"{len(plan.pending_pods):,} verdicts, {sum(bought(plan).values()):,} new nodes, {timers:,} unneeded"
+    )
+    return times.figure(result, peak_allocation(work) if trial.memory else None)
+
+
 BENCHMARKS = (
     Benchmark(
         "quiet",
@@ -84,9 +127,19 @@ BENCHMARKS = (
     ),
     Benchmark(
         "burst",
-        "The same with 10,000 pending pods, four fifths with spread or affinity",
-        partial(_measure, with_burst, check_placed),
+        "The same with 10,000 pending pods, four fifths with spread or affinity, packed tightest",
+        partial(_measure, partial(_tightest, with_burst), check_placed),
         target=1,
+    ),
+    Benchmark(
+        "quiet-all",
+        "`quiet` with consolidation and every other feature on",
+        partial(_measure, partial(_with_every_feature, production), _check_quiet),
+    ),
+    Benchmark(
+        "burst-all",
+        "`burst` with the margin and every other feature on",
+        partial(_measure, partial(_with_every_feature, with_burst), check_placed),
     ),
     Benchmark(
         "ca-up",
@@ -112,4 +165,5 @@ BENCHMARKS = (
         partial(_measure, with_unlike_pods, check_placed),
         target=3,
     ),
+    *(Benchmark(name, work, partial(_measure_shape, shape)) for name, (work, shape) in SHAPES.items()),
 )

@@ -39,6 +39,12 @@ def failure(benchmark: Benchmark, error: Exception) -> str:
     return _line((benchmark.name, benchmark.work, "", "**failed**", "", "", str(error)))
 
 
+def row_at(commit: str, row: str | None, error: str) -> str:
+    """Another commit's row, to stand under today's."""
+    figures = row.removesuffix(" |").split(" | ")[3:] if row else ("cannot run it", "", "", error)
+    return _line(("", f"The same at {commit}", "", *figures))
+
+
 def scaling_row(benchmark: Benchmark, tenth: Figure, whole: Figure) -> str:
     times = _pair(statistics.median(tenth.wall), statistics.median(whole.wall), "s")
     memory = _pair(tenth.memory, whole.memory, "MiB") if tenth.memory and whole.memory else ("", "", "")

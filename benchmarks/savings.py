@@ -4,15 +4,17 @@ from functools import partial
 from statistics import median
 
 from autoscaler.kube.dumps import Dump
-from autoscaler.model.collector import collection_paused
 from autoscaler.planning.planner import decide
-from autoscaler.savings.analysis import analyse
-from autoscaler.savings.policy import PolicyFile
 from benchmarks.measuring import Benchmark, Figure, Trial, expect, timed
 from benchmarks.production import production
 
 
 def _savings(trial: Trial) -> Figure:
+    # Imported late, since a commit that `--beside` names may lack them.
+    from autoscaler.model.collector import collection_paused
+    from autoscaler.savings.analysis import analyse
+    from autoscaler.savings.policy import PolicyFile
+
     cluster = production(trial.scale)
     inputs = cluster.inputs()
     dump = Dump(cluster=inputs.cluster, cloud=inputs.cloud, state=inputs.state, taken_at=inputs.now)

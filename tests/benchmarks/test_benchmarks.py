@@ -1,6 +1,7 @@
 """Every benchmark runs at a tiny size and passes its own checks. Nothing here looks at a time."""
 
 import statistics
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from benchmarks.production import production
 from tests.support.programs import CONTROL_PLANE, require_programs
 
 TINY = ("--scale", "0.02", "--runs", "1")
-ON_A_CONTROL_PLANE = ("latency", "latency-small", "requests", "light", "start")
+ON_A_CONTROL_PLANE = ("latency", "latency-small", "requests", "light", "start", "one-boot")
 
 
 @pytest.mark.parametrize("name", [name for name in BENCHMARKS if name not in ON_A_CONTROL_PLANE])
@@ -34,6 +35,16 @@ def test_a_benchmark_on_a_real_control_plane_passes_its_own_checks(name, capsys)
 def test_a_tenth_is_shown_beside_the_whole(capsys):
     assert main(["ca-up", "--scaling", *TINY]) == 0
     assert capsys.readouterr().out.splitlines()[-1].count(" MiB |") == 2
+
+
+def test_another_commit_is_shown_beside_today(capsys):
+    if not (Path(__file__).parents[2] / ".git").exists():
+        pytest.skip("this is no clone")
+    assert main(["ca-up", "--beside", "HEAD", *TINY]) == 0
+    today, beside = capsys.readouterr().out.splitlines()[-2:]
+    assert beside.startswith("|  | The same at HEAD | ")
+    assert beside.split(" | ")[-1] == today.split(" | ")[-1]
+    assert main(["ca-up", "--beside", "no-such-commit", *TINY]) == 2
 
 
 def one_node_short(plan):
