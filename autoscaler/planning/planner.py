@@ -127,8 +127,9 @@ def _decide_on(draft: Draft) -> Decision:
     keep_demand_that_stays(placer, rescheduled)
 
     # 3. Ask the policies for each group's size, and then add room that is asked for ahead of pods.
+    on_new_nodes = placer.batches_on_new_nodes(batches)
     for group in groups:
-        apply_proposals(expander, feedback, group, batches)
+        apply_proposals(expander, feedback, group, on_new_nodes.get(group, []))
     margin.add_for(batches)
     for group in groups:
         measure_utilization(draft[group])

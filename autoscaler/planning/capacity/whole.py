@@ -93,9 +93,8 @@ class WholePlacer:
 
     def _group_that_declines(self) -> Obstacle | None:
         """Policies that do not follow the packing must still ask for all of the nodes."""
-        for group in self._draft.cluster_state.groups:
-            own = self._draft[group]
-            if not own.packed_rows or self._takes_packed_nodes(group):
+        for own in self._draft.with_packed_nodes():
+            if self._takes_packed_nodes(group := own.group):
                 continue
             if largest(consult(self._draft, group, own.view()))[0] < own.usable + len(own.packed_rows):
                 return Obstacle(Verdict.AT_LIMIT, growth.NO_POLICY_ASKS, group)

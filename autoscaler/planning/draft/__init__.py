@@ -34,6 +34,9 @@ class Draft:
     def __getitem__(self, group: NodeGroupState) -> GroupDraft:
         return self._groups[group]
 
+    def with_packed_nodes(self) -> list[GroupDraft]:
+        return [own for own in self._groups.values() if own.packed_rows]
+
     def attempt(self) -> Attempt:
         """What changes inside the `with` block is taken back at its end, unless it is committed."""
         return self.undo.attempt()

@@ -1,7 +1,7 @@
 """Finds room without a scale-up: free room, preemption, upcoming nodes, and removals that can be undone."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from itertools import count as counter
 from itertools import groupby
 
@@ -13,7 +13,7 @@ from autoscaler.planning.placement.pod_batch import PodBatch, Purpose, packing_o
 from autoscaler.planning.reasons import growth, removed
 from autoscaler.planning.workloads import triggers_scale_up
 from autoscaler.scheduling.filters import may_fit_once_others_land
-from autoscaler.scheduling.fit import Fit
+from autoscaler.scheduling.fit import Fit, needs_only_resources
 from autoscaler.scheduling.preemption import Preemptor, Victims
 from autoscaler.scheduling.rows import Tier
 
@@ -71,17 +71,27 @@ def needs_a_node_again(placer: Placer, cls: PodClass) -> bool:
 
 def _place_all(placer: Placer, batches: list[PodBatch], up_to: Tier, verdict: Verdict) -> None:
     waiting = [batch for batch in batches if batch.unplaced]
+    # Room only gets less here, so what one Job's pod did not find, the next one's need not look for.
+    without_room: set[Hashable] = set()
     while waiting:
         progress = False
         for batch in waiting:
+            if without_room and _ask_of(batch) in without_room:
+                continue
             spots = placer.place(batch, batch.unplaced, up_to)
             if up_to is Tier.RECLAIMABLE:
                 _reclaim(placer, [row for row, _ in spots])
             placer.commit(batch, spots, verdict)
             progress = progress or bool(spots)
+            if batch.unplaced and needs_only_resources(placer.table, batch.cls):
+                without_room.add(_ask_of(batch))
         waiting = [
             batch for batch in waiting if progress and batch.unplaced and may_fit_once_others_land(batch.cls)
         ]
+
+
+def _ask_of(batch: PodBatch) -> Hashable:
+    return batch.cls.requests, batch.cls.node_rules, batch.only_groups, batch.avoided_rows
 
 
 def _reclaim(placer: Placer, rows: list[int]) -> None:

@@ -196,6 +196,17 @@ class Placer:
             if not batch.is_in_doubt:
                 self.shift_demand(batch.cls, row, count)
 
+    def batches_on_new_nodes(
+        self, batches: Iterable[PodBatch]
+    ) -> dict[NodeGroupState | None, list[PodBatch]]:
+        by_group: dict[NodeGroupState | None, list[PodBatch]] = {}
+        for batch in batches:
+            for group in {
+                self.group_at(row) for row, _, verdict in batch.placed if verdict is Verdict.SCALE_UP
+            }:
+                by_group.setdefault(group, []).append(batch)
+        return by_group
+
     def shift_demand(self, cls: PodClass, row: int, count: int) -> None:
         least = self.cluster_state.inputs.settings.ignore_priority_below
         if triggers_scale_up(cls, least) and (group := self.group_at(row)):

@@ -55,8 +55,7 @@ class Expander:
 
     def keep_packed_nodes(self) -> dict[NodeGroupState, int]:
         """Adds the nodes that were packed for pods without putting them to the policies, and counts them."""
-        drafts = [self.draft[group] for group in self.draft.cluster_state.groups]
-        packed = {own.group: len(own.packed_rows) for own in drafts if own.packed_rows}
+        packed = {own.group: len(own.packed_rows) for own in self.draft.with_packed_nodes()}
         for group, nodes in packed.items():
             self.draft[group].add_capacity(group.node_room, nodes)
             self.draft[group].set_packed_rows(())

@@ -14,9 +14,9 @@ from autoscaler.scheduling.rows import Tier
 
 def defer_guessed_nodes(placer: Placer, batches: Sequence[PodBatch]) -> None:
     """Call it after the packing, so that the pods that wait do not go to a worse group meanwhile."""
-    for group in placer.cluster_state.groups:
-        draft = placer.draft[group]
-        if not (draft.packed_rows and group.template and group.template.may_have_more):
+    for draft in placer.draft.with_packed_nodes():
+        group = draft.group
+        if not (group.template and group.template.may_have_more):
             continue
         packed = draft.packed_rows
         coming = group.upcoming_count + draft.growth - len(packed)

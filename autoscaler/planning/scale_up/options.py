@@ -53,9 +53,12 @@ def _are_similar(one: ExpansionOption, other: ExpansionOption) -> bool:
         return abs(a - b) <= within * max(a, b)
 
     ours, theirs = one.group.settings, other.group.settings
-    are_spot = one.group.is_spot and other.group.is_spot
     return (
         (one.rank, ours.hourly_price) == (other.rank, theirs.hourly_price)
-        and near(one.price, other.price, _SPOT_PRICES_WITHIN if are_spot else _SIMILAR_WITHIN)
         and all(near(one.room.get(resource, 0), other.room.get(resource, 0)) for resource in (CPU, MEMORY))
+        and near(
+            one.price,
+            other.price,
+            _SPOT_PRICES_WITHIN if one.group.is_spot and other.group.is_spot else _SIMILAR_WITHIN,
+        )
     )

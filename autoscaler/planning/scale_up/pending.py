@@ -1,7 +1,7 @@
 """From pending pods to batches, and from batches back to a verdict on each pod."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
@@ -17,7 +17,8 @@ from autoscaler.planning.clusterstate.node_info import Status
 from autoscaler.planning.placement.placer import Placer
 from autoscaler.planning.placement.pod_batch import PodBatch
 from autoscaler.planning.reasons import Reason, growth, verdicts
-from autoscaler.planning.scale_up.obstacles import describe_obstacle, why_no_node_is_added
+from autoscaler.planning.scale_up.obstacles import Obstacle, describe_obstacle, why_no_node_is_added
+from autoscaler.scheduling.fit import needs_only_resources
 
 
 class PodVerdict(NamedTuple):
@@ -68,6 +69,7 @@ def _as_scheduled(placer: Placer, cls: PodClass) -> PodClass:
 
 def judge(placer: Placer, batches: list[PodBatch]) -> Iterator[PodVerdict]:
     held_back: Counter[tuple[NodeGroupState, Reason]] = Counter()
+    obstacles: dict[Hashable, Obstacle] = {}  # many Jobs ask for the same
     for batch in (batch for batch in batches if batch.pods):
         pods = iter(batch.pods)
         for row, count, verdict in batch.placed:
@@ -80,7 +82,9 @@ def judge(placer: Placer, batches: list[PodBatch]) -> Iterator[PodVerdict]:
             rest = Verdict.AT_LIMIT if verdict in (Verdict.SCALE_UP, Verdict.AWAITS_NODE) else verdict
             yield PodVerdict(list(pods), rest, name, why)
         elif batch.unplaced:
-            obstacle = why_no_node_is_added(placer, batch)
+            cls = batch.cls
+            ask = (cls.requests, cls.node_rules) if needs_only_resources(placer.table, cls) else cls
+            obstacle = obstacles[ask] = obstacles.get(ask) or why_no_node_is_added(placer, batch)
             group = obstacle.group
             yield PodVerdict(
                 list(pods), obstacle.verdict, group.name if group else None, describe_obstacle(obstacle)

@@ -79,10 +79,8 @@ def _replicas(draft: Draft, group: NodeGroupState, reserve: Reserve) -> int:
 
 
 def _node_rules(cluster_state: ClusterState, own: NodeGroupState, reserve: Reserve) -> NodeRules:
-    groups = [
-        own,
-        *(group for group in cluster_state.groups if group.name in reserve.groups and group is not own),
-    ]
+    others = (group for group in cluster_state.groups if group.name in reserve.groups and group is not own)
+    groups = [own, *others] if reserve.groups else [own]
     taints = {taint for group in groups if group.template for taint in group.template.shape.taints}
     taints -= {taint for group in groups if group.mismatch for taint in group.mismatch.taints}
     tolerations = tuple(

@@ -5,9 +5,9 @@ column generation, and its whole part is added; the caller asks again for what i
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from autoscaler.planning.scale_up.binpacking.knapsack import (
     Amounts,
@@ -26,8 +26,7 @@ _STEPS_PER_PIVOT = 15
 _PIVOTS_PER_KIND = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Stock:
+class Stock(Struct, frozen=True, cache_hash=True):
     price: float
     room: Amounts
     accepts: tuple[bool, ...]  # each kind of pod
@@ -112,8 +111,9 @@ class _Pricer:
         self._most = np.array([stock.accepts for stock in stocks]) * np.array(counts, dtype=np.float64)
         self._cuts: list[Cut] = []
         self._per_price = np.zeros((0, len(counts)))
+        offered = set(stocks)
         self._add(
-            [(stock, tuple(map(min, known, counts))) for stock, known in cutter.known if stock in stocks]
+            [(stock, tuple(map(min, known, counts))) for stock, known in cutter.known if stock in offered]
         )
 
     def better_cut(self, values: Floats) -> Cut | None:
@@ -130,7 +130,9 @@ class _Pricer:
 
     def _add(self, cuts: list[Cut]) -> None:
         self._cuts += cuts
-        self._per_price = np.vstack([self._per_price, *(np.array(p) / _price(stock) for stock, p in cuts)])
+        if cuts:
+            prices = np.array([[_price(stock)] for stock, _ in cuts])
+            self._per_price = np.vstack([self._per_price, np.array([p for _, p in cuts]) / prices])
 
     def _fill_all(self, values: Floats) -> list[Cut]:
         patterns, rounds = fill_in_balance(self._requests, self._rooms, self._most, values)

@@ -94,8 +94,8 @@ class _Chooser:
         return self.options.options[best[1]] if best else None
 
     def similar_to(self, option: ExpansionOption, passing: Mask) -> list[_Choice]:
-        indexes = (self.options.index.get(each) for each in option.similar_groups)
-        return [choice for at in indexes if at is not None and passing[at] and (choice := self._choice(at))]
+        indexes = (passing & self.options.similar_to(option)).nonzero()[0].tolist()
+        return list(filter(None, map(self._choice, indexes)))
 
     def _choice(self, index: int) -> _Choice | None:
         if index not in self._known:

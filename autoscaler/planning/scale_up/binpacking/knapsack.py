@@ -25,12 +25,15 @@ def fill_in_balance(requests: Floats, rooms: Floats, most: Floats, values: Float
     """
     left, nodes = rooms.copy(), np.arange(len(rooms))
     chosen = np.zeros_like(most)
-    unasked = np.where(requests > 0, 0.0, np.inf)
-    divisors = np.maximum(requests, 1)
+    # By resource first: numpy is slow to reduce along a short last axis.
+    unasked = np.where(requests > 0, 0.0, np.inf).T[:, None, :].copy()
+    divisors = np.maximum(requests, 1).T[:, None, :].copy()
     rounds = 0
     while True:
         rounds += 1
-        fitting = np.minimum((np.floor(left[:, None, :] / divisors) + unasked).min(axis=2), most - chosen)
+        fitting = np.minimum(
+            np.floor((left.T.copy()[:, :, None] / divisors + unasked).min(axis=0)), most - chosen
+        )
         worth = np.where(fitting >= 1, values / ((1 / np.maximum(left, 1)) @ requests.T), 0.0)
         kinds = worth.argmax(axis=1)
         taken = np.where(worth[nodes, kinds] > 0, np.ceil(fitting[nodes, kinds] * _BITE), 0.0)

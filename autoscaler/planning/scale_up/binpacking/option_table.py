@@ -17,6 +17,7 @@ class OptionTable:
         self.options = options
         self.index = {option: index for index, option in enumerate(options)}
         self.prices = np.array([option.price for option in options])
+        self._kinds = np.array([id(option.similar_groups) for option in options])
         rows = [placer.template_rows(option.group).values() for option in options]
         self._template_rows = np.array([row for each in rows for row in each], dtype=np.int64)
         self._first_rows = np.cumsum([0, *map(len, rows)])[:-1]
@@ -32,6 +33,10 @@ class OptionTable:
         if groups is None:
             return np.ones(len(self.options), dtype=np.bool_)
         return np.array([option.group.name in groups for option in self.options], dtype=np.bool_)
+
+    def similar_to(self, option: ExpansionOption) -> Mask:
+        mask: Mask = self._kinds == id(option.similar_groups)
+        return mask
 
     def holding(self, requests: Resources) -> Mask:
         mask = self.named(None)
