@@ -70,6 +70,8 @@ def utilization_of(node: Node, load: NodeLoad, requested: Resources, resources: 
 
 
 def demand_of(load: NodeLoad, least_priority: int) -> Resources:
+    if all(cls.priority >= least_priority for cls in load.classes):
+        return load.workload
     demand: dict[str, int] = {}
     for cls, count in load.classes.items():
         if triggers_scale_up(cls, least_priority):

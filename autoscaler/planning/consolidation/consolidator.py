@@ -20,7 +20,7 @@ from autoscaler.planning.consolidation.candidates import (
     sets_to_try,
 )
 from autoscaler.planning.consolidation.targets import Targets
-from autoscaler.planning.consolidation.trial import Offer, add_replacements, try_replacing
+from autoscaler.planning.consolidation.trial import Offer, add_replacements, best_offer
 from autoscaler.planning.placement.pod_batch import PodBatch
 from autoscaler.planning.proposals import largest
 from autoscaler.planning.reasons import Reason, kept, removed, restricted
@@ -198,7 +198,7 @@ class Consolidator:
         same = list(
             self._drainable(each for each in self._candidates if each.node_info.node.name in swap.nodes)
         )
-        return try_replacing(self._expander, same, self._avoided) if len(same) == len(swap.nodes) else None
+        return best_offer(self._expander, [same], self._avoided) if len(same) == len(swap.nodes) else None
 
     def _search(self) -> Offer | None:
         """A search is dear, so it is repeated only after a while, and only if something has changed."""
@@ -215,12 +215,12 @@ class Consolidator:
         ):
             return None
         skip = state.skip if state.skip < len(candidates) else 0
-        offers, pods = [], 0
+        sets, pods = [], 0
         for nodes in sets_to_try(candidates[skip : skip + _MOST_CANDIDATES]):
             if pods < _MOST_PODS_TRIED:
                 pods += sum(len(each.node_info.load.pods) for each in nodes)
-                offers.append(try_replacing(self._expander, nodes, self._avoided))
-        best = max(filter(None, offers), key=lambda offer: round(offer.merit, 9), default=None)
+                sets.append(nodes)
+        best = best_offer(self._expander, sets, self._avoided)
         has_more = best is None and skip + _MOST_CANDIDATES < len(candidates)
         if has_more:
             self._clock.set_timer(self._clock.now + max(pause, 1.0))

@@ -1,12 +1,17 @@
 """Whether the cluster can do without some nodes once it has certain new ones, and what that saves."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nsmallest
+from math import ceil
 from typing import NamedTuple
 
+from autoscaler.model.resources import sum_of
 from autoscaler.planning.clusterstate.node_group import NodeGroupState
+from autoscaler.planning.clusterstate.usage import in_nodes
 from autoscaler.planning.consolidation.afterwards import nodes_missing_afterwards
 from autoscaler.planning.consolidation.candidates import Candidate
+from autoscaler.planning.consolidation.targets import requested_on
 from autoscaler.planning.placement.placer import Placer
 from autoscaler.planning.placement.pod_batch import PodBatch
 from autoscaler.planning.reasons import removed
@@ -16,6 +21,7 @@ from autoscaler.planning.scale_up.expander import Expander
 from autoscaler.scheduling.rows import Tier
 
 _ROUNDING = 1e-9
+_MOST_GROUPS_ALONE = 12
 
 
 class Offer(NamedTuple):
@@ -36,22 +42,36 @@ class _Quote(NamedTuple):
     has_spare_nodes: bool
 
 
-def try_replacing(
-    expander: Expander, candidates: Sequence[Candidate], avoided: tuple[int, ...]
+def best_offer(
+    expander: Expander, sets: Iterable[Sequence[Candidate]], avoided: tuple[int, ...]
 ) -> Offer | None:
-    """Changes nothing. Call it only in a plan that adds no other node."""
-    if len({each.price.is_estimate for each in candidates}) > 1:
-        return None
-    targets = frozenset.intersection(*(each.targets for each in candidates))
-    quotes = [_quote(expander, candidates, targets, avoided)]
-    # The cheapest packing may not be the cheapest once each of its groups has its spare room.
-    if quotes[0] and quotes[0].has_spare_nodes and len(targets) > 1:
-        quotes += [_quote(expander, candidates, frozenset([name]), avoided) for name in sorted(targets)]
+    """For one of the sets. Changes nothing. Call it only in a plan that adds no other node."""
+    quotes = [quote for candidates in sets for quote in _quotes(expander, candidates, avoided)]
     worthwhile = (each for each in quotes if each and each.offer.merit > -_ROUNDING)
-    for quote in sorted(worthwhile, key=lambda each: -each.offer.saving):
-        if _would_drain(expander.placer, candidates, quote.launches, avoided):
+    # The drains are the dearer test, so they are tried only until the best that passes is found.
+    for quote in sorted(worthwhile, key=lambda each: -round(each.offer.merit, 9)):
+        if _would_drain(expander.placer, quote.offer.candidates, quote.launches, avoided):
             return quote.offer
     return None
+
+
+def _quotes(
+    expander: Expander, candidates: Sequence[Candidate], avoided: tuple[int, ...]
+) -> Iterator[_Quote | None]:
+    if len({each.price.is_estimate for each in candidates}) > 1:
+        return
+    targets = frozenset.intersection(*(each.targets for each in candidates))
+    yield (mixed := _quote(expander, candidates, targets, avoided))
+    # The cheapest packing may not be the cheapest once each of its groups has its spare room.
+    if mixed and mixed.has_spare_nodes and len(targets) > 1:
+        requested = sum_of(requested_on(each.node_info) for each in candidates)
+        costs = {
+            option.group.name: option.own_price * ceil(in_nodes(requested, option.room))
+            for option in expander.options
+            if option.group.name in targets
+        }
+        for name in sorted(nsmallest(_MOST_GROUPS_ALONE, costs, key=costs.__getitem__)):
+            yield _quote(expander, candidates, frozenset([name]), avoided)
 
 
 def add_replacements(

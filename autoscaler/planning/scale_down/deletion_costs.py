@@ -1,11 +1,11 @@
 """Sets pod-deletion-cost ahead of time, so that a ReplicaSet's scale-in empties the nodes that should go."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from autoscaler.model.decision import DeletionCost
 from autoscaler.model.names import ZONE_LABEL
-from autoscaler.model.pods import Pod, Role
+from autoscaler.model.pods import Pod, PodClass, Role
 from autoscaler.planning.clusterstate.node_group import NodeGroupState
 from autoscaler.planning.clusterstate.node_info import NodeInfo, Status
 from autoscaler.planning.draft import Draft
@@ -36,7 +36,7 @@ def plan_deletion_costs(draft: Draft) -> tuple[DeletionCost, ...]:
             places |= _places(draft, group)
     ours = (pod for _, pod in sorted(cluster.with_our_deletion_cost.items()) if pod.node in cleared)
     writes = [DeletionCost(pod, None, cleared[pod.node]) for pod in islice(ours, _MOST_WRITES)]
-    for pods in _replica_sets(cluster_state.node_infos) if places else ():
+    for pods in _replica_sets(cluster.bound, cluster_state.node_infos) if places else ():
         # A ReplicaSet is written whole, as a part of its costs could make its zones uneven.
         if len(writes) < _MOST_WRITES:
             writes += _writes(pods, places)
@@ -63,16 +63,19 @@ def _places(draft: Draft, group: NodeGroupState) -> dict[str, Place]:
     return places
 
 
-def _replica_sets(node_infos: list[NodeInfo]) -> Iterator[dict[str, list[Pod]]]:
+def _replica_sets(classes: Iterable[PodClass], node_infos: list[NodeInfo]) -> Iterator[dict[str, list[Pod]]]:
     """The running pods of each, by zone."""
     found: dict[tuple[str, str], dict[str, list[Pod]]] = {}
+    of_class = {
+        cls: found.setdefault((cls.namespace, cls.owner.name), {})
+        for cls in classes
+        if cls.role is Role.WORKLOAD and not cls.surge and cls.owner and cls.owner.kind == "ReplicaSet"
+    }
     for info in node_infos:
         zone = info.node.labels.get(ZONE_LABEL, "")
         for pod in info.load.pods:
-            cls, owner = pod.cls, pod.cls.owner
-            is_active = cls.role is Role.WORKLOAD and pod.delete_by is None and not cls.surge
-            if is_active and owner and owner.kind == "ReplicaSet":
-                found.setdefault((cls.namespace, owner.name), {}).setdefault(zone, []).append(pod)
+            if (by_zone := of_class.get(pod.cls)) is not None and pod.delete_by is None:
+                by_zone.setdefault(zone, []).append(pod)
     return (by_zone for _, by_zone in sorted(found.items()))
 
 
