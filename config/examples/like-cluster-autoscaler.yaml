@@ -1,6 +1,7 @@
 # Cluster Autoscaler's default flags, as a baseline for `simulate`. docs/migrating.md maps each flag.
 version: 1
 defaults:
+  scaleUp: {packing: tightest}
   policies:
     binpack: {}
   scaleDown:

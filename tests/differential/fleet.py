@@ -66,6 +66,8 @@ class Fleet:
         self._draw = draw
         # However slow the machine, the guard for unmodelled rules must not step in.
         policy = {"version": 1, "schedulerPatience": "24h", "nodeGroups": [g.settings() for g in groups]}
+        # A margin would hide a node that the packing lacks. The benchmark `one-boot` tries it.
+        policy["defaults"] = {"scaleUp": {"packing": "tightest"}}
         self._settings = parse_settings(json.dumps(policy), "policy")
 
     def decide(self, snapshot):
