@@ -135,6 +135,22 @@ def gangs(cluster: ShapedCluster) -> None:
     cluster.expected = {"scale-up"}
 
 
+def exclusive_jobs(cluster: ShapedCluster) -> None:
+    """As JobSet places them: each keeps every other Job off its node."""
+    cluster.add_nodes(10)
+    cluster.fill(3)
+    for number in map(str, range(cluster.scaled(300))):
+        others = [
+            {"key": "job", "operator": "Exists"},
+            {"key": "job", "operator": "NotIn", "values": [number]},
+        ]
+        rule = Rule.HOST_ANTI_AFFINITY.spec({})
+        ((term,),) = rule["affinity"]["podAntiAffinity"].values()
+        term["labelSelector"] = {"matchExpressions": others}
+        cluster.add_pod(f"job-{number}", f"Job/job{number}", labels={"job": number}, **rule)
+    cluster.expected = {"fits-existing"}
+
+
 def claims(cluster: ShapedCluster) -> None:
     """Each node has four devices, and Jobs of ten pods wait for one each."""
     cluster.add_nodes(10)
@@ -193,5 +209,6 @@ SHAPES: dict[str, tuple[str, Callable[[ShapedCluster], None]]] = {
     "consolidation": ("A search for savings among 500 priced groups", consolidation),
     "headroom": ("Placeholders for each of 500 groups", headroom),
     "gangs": ("250 gangs wait, half of them for one zone", gangs),
+    "exclusive": ("300 Jobs wait, and each has anti-affinity to all the others", exclusive_jobs),
     "claims": ("500 Jobs wait for devices, of which each node has four", claims),
 }

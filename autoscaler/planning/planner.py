@@ -39,7 +39,7 @@ from autoscaler.planning.scale_down.unregistered import clear_failed_launches
 from autoscaler.planning.scale_up.expander import Expander
 from autoscaler.planning.scale_up.feedback.records import Feedback
 from autoscaler.planning.scale_up.first_nodes import defer_guessed_nodes
-from autoscaler.planning.scale_up.margin import Margin
+from autoscaler.planning.scale_up.margin.planner import Margin
 from autoscaler.planning.scale_up.pending import judge, pending_batches
 from autoscaler.planning.scale_up.placeholders import plan_placeholders
 from autoscaler.planning.scale_up.scheduler_disagrees import SchedulerDisagreements
@@ -130,13 +130,12 @@ def _decide_on(draft: Draft) -> Decision:
     on_new_nodes = placer.batches_on_new_nodes(batches)
     for group in groups:
         apply_proposals(expander, feedback, group, on_new_nodes.get(group, []))
-    margin.add_for(batches)
-    for group in groups:
         measure_utilization(draft[group])
     feedback.note_growth(batches)
     feedback.report_batches(candidates)
     verdicts = [*ignored, *judge(placer, batches), *disagreements.conclude(batches)]
     capacity.serve_rest()
+    margin.add_for(batches, verdicts + capacity.verdicts)
     placeholders = plan_placeholders(expander, feedback)
 
     # 4. Scale down, and then consolidate what is left.

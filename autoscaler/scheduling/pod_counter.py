@@ -25,6 +25,7 @@ class PodCounter:
         self._tests: dict[str | None, dict[Hashable, Test]] = {}  # by namespace, or None for all
         self._counted_in: dict[PodClass, list[Hashable]] = {}
         self._spread_keys: set[Hashable] = set()
+        self._repelling: dict[PodClass, dict[str, list[AffinityTerm]]] = {}
         self.class_memo: dict[PodClass, Any] = {}  # for `filters_for`; a new anti-affinity empties it
 
     def introduce(self, classes: Iterable[PodClass]) -> None:
@@ -32,6 +33,7 @@ class PodCounter:
         for cls in self._classes.add(classes):
             if cls.anti_affinity:
                 self.class_memo.clear()
+                self._repelling.clear()
             if self._tests:
                 tests = self._tests.get(None, {}) | self._tests.get(cls.namespace, {})
                 self._counted_in[cls] = [key for key, test in tests.items() if test(cls)]
@@ -90,11 +92,16 @@ class PodCounter:
                 pod_counts.extend(rows, [-count for count in rows.values()])
         return pod_counts
 
-    def repelling(self, cls: PodClass) -> list[AffinityTerm]:
-        """The anti-affinity terms of any pod, placed or not, that match this class."""
-        terms = self._classes.anti_affinity_terms
-        nearby = terms.selecting(cls.namespace, cls.labels) if terms else []
-        return [term for term in nearby if term.only_namespaces or self.matches(term, cls)]
+    def repelling(self, cls: PodClass) -> Mapping[str, list[AffinityTerm]]:
+        """The anti-affinity terms of any pod, placed or not, that match this class, by topology key."""
+        if not (terms := self._classes.anti_affinity_terms):
+            return {}
+        if (found := self._repelling.get(cls)) is None:
+            found = self._repelling[cls] = {}
+            for term in terms.selecting(cls.namespace, cls.labels):
+                if term.only_namespaces or self.matches(term, cls):
+                    found.setdefault(term.topology_key, []).append(term)
+        return found
 
     def holding(self, term: AffinityTerm) -> PodCounts:
         return self.counting(

@@ -1,7 +1,7 @@
 """Pods per row. Empty rows are not stored, so memory grows with pods, not with rules times nodes."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -15,6 +15,17 @@ class PodCounts:
         self._rows = array("q")
         self._counts = array("q")
         self._entry_of: dict[int, int] = {}
+
+    @staticmethod
+    def sum_of(parts: Sequence["PodCounts"]) -> "PodCounts":
+        """To be read, and not changed."""
+        if len(parts) == 1:
+            return parts[0]
+        total = PodCounts()
+        for part in parts:
+            total._rows += part._rows
+            total._counts += part._counts
+        return total
 
     def extend(self, rows: Iterable[int], counts: Iterable[int]) -> None:
         self._rows.fromlist(list(rows))

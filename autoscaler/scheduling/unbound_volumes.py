@@ -7,7 +7,7 @@ import numpy as np
 from autoscaler.model.selectors import NodeTerm, Selector, selects
 from autoscaler.model.storage import Claim, Volume
 from autoscaler.scheduling.node_table import NodeTable
-from autoscaler.scheduling.rows import Mask, Numbers
+from autoscaler.scheduling.rows import Numbers
 
 NO_VOLUME = np.iinfo(np.int64).max
 
@@ -32,7 +32,8 @@ class UnboundVolumes:
         self._volumes = sorted(volumes, key=lambda volume: (volume.size, volume.name))
         self._is_free = np.array([v.available and not v.reserved_for for v in self._volumes], dtype=np.bool_)
         self._promised: dict[str, list[int]] = {}  # by claim
-        self._suitable: dict[Hashable, Mask] = {}
+        self._suitable: dict[Hashable, Numbers] = {}
+        self._by_label: dict[tuple[str, str], list[int]] = {}
         # Volumes with one node affinity are in one place. A pair is a place and a node that reaches it.
         places: dict[tuple[NodeTerm, ...] | None, int] = {}
         self._place_of = _numbers([places.setdefault(v.node_affinity, len(places)) for v in self._volumes])
@@ -42,6 +43,8 @@ class UnboundVolumes:
         for number, volume in enumerate(self._volumes):
             if volume.reserved_for:
                 self._promised.setdefault(volume.reserved_for, []).append(number)
+            for label in volume.labels.items():
+                self._by_label.setdefault(label, []).append(number)
 
     def __len__(self) -> int:
         return len(self._volumes)
@@ -75,8 +78,12 @@ class UnboundVolumes:
                 return _numbers([number])
         asked = claim.size, claim.volume_mode, claim.access_modes, claim.selector
         if asked not in self._suitable:
-            self._suitable[asked] = np.array([_suits(each, claim) for each in self._volumes], dtype=np.bool_)
-        return (self._suitable[asked] & self._is_free).nonzero()[0]
+            exact = (n for n in claim.selector if n.operator == "In" and len(n.values) == 1)
+            shortlists: list[Sequence[int]] = [self._by_label.get((n.key, n.values[0]), []) for n in exact]
+            likely = min(shortlists, key=len, default=range(len(self)))
+            self._suitable[asked] = _numbers([n for n in likely if _suits(self._volumes[n], claim)])
+        suitable = self._suitable[asked]
+        return suitable[self._is_free[suitable]]
 
 
 def selectors_of(affinity: tuple[NodeTerm, ...]) -> list[Selector]:

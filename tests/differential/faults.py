@@ -105,7 +105,7 @@ FILTER_FAULTS = {
     "the first pod needs an affinity target": edited(affinity._attraction, "labelled if is_first else ", ""),
     "no anti-affinity of its own": edited(affinity.PodAntiAffinity.check, "cls.anti_affinity", "()"),
     "no anti-affinity of others": edited(
-        affinity.OthersAntiAffinity.check, "table.counter.repelling(cls)", "()"
+        affinity.OthersAntiAffinity.check, "table.counter.repelling(cls)", "{}"
     ),
     "unlabelled nodes are one domain": edited(affinity._repulsion, " | (domains == NO_DOMAIN)", ""),
     "no namespaces": misread("Pod", "namespaces"),

@@ -64,7 +64,9 @@ def find_candidates(
     for group in (each for each in draft.cluster_state.groups if _may_shrink(draft, each)):
         allowed = growable & targets.no_lower_in_rank_than(group)
         if saved.moves:
-            allowed &= [move_key(each.name, group.name) not in saved.moves for each in targets.groups]
+            allowed &= np.array(
+                [move_key(g.name, group.name) not in saved.moves for g in targets.groups], dtype=np.bool_
+            )
         for candidate in _candidates_of(draft, settings, group, targets, allowed):
             # A full node wastes nothing, but is not needed if the others have room for its pods.
             if candidate.least_saving > 0 and (

@@ -23,6 +23,7 @@ class RemainingLimits:
             self._left[_NODES] = limits.nodes
         if limits.hourly_cost is not None:
             self._left[_COST] = limits.hourly_cost
+        self.are_shared = bool(self._left)  # some limit holds over all groups
         self._lifted: dict[NodeGroupState, int] = {}
         self._prices = cluster_state.prices
         self._uses = {group: self._use_of_one_node(group) for group in cluster_state.groups}

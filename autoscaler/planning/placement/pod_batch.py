@@ -1,4 +1,4 @@
-"""Pods that need room, one record for each class."""
+"""Pods that need room, in batches of those that no scheduling rule tells apart."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto

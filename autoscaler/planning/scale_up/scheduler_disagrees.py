@@ -29,17 +29,17 @@ class SchedulerDisagreements:
         self._placer = placer
         self._cluster_state = cluster_state = placer.cluster_state
         self._patience = cluster_state.inputs.settings.scheduler_patience
-        self._open: dict[PodClass, tuple[str, SchedulerDisagreement]] = {}
-        for key, dispute in cluster_state.inputs.state.disputes.items():
-            name, _, uid = dispute.witness.partition(" ")
-            if (pod := cluster_state.inputs.cluster.pending.get(name)) and pod.uid == uid:
-                self._open[pod.cls] = key, dispute
+        self._open: dict[PodClass, tuple[str, SchedulerDisagreement]] = {}  # by the class of its batch
         self._disputed: list[PodBatch] = []
         self.next_state: dict[str, SchedulerDisagreement] = {}
 
     def set_aside(self, batches: list[PodBatch]) -> list[PodBatch]:
         """Returns the batches that are not disputed."""
-        for batch in batches if self._open else ():
+        disputes = self._cluster_state.inputs.state.disputes
+        by_witness = {dispute.witness: (key, dispute) for key, dispute in disputes.items()}
+        for batch in batches if disputes else ():
+            for found in filter(None, (by_witness.get(f"{pod.key} {pod.uid}") for pod in batch.pods)):
+                self._open[batch.cls] = found
             if batch.cls in self._open and self._is_confirmed(batch, self._open[batch.cls][1]):
                 batch.is_disputed = True
                 self._disputed.append(batch)

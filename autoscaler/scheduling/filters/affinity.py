@@ -1,6 +1,7 @@
 """Required pod affinity and anti-affinity, as kube-scheduler's InterPodAffinity filter."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -17,6 +18,7 @@ from autoscaler.scheduling.node_table import NodeTable
 from autoscaler.scheduling.pod_counts import PodCounts
 from autoscaler.scheduling.rows import NO_DOMAIN
 
+_ANTI_AFFINITY = "pod anti-affinity"
 # For each minor release with the fault, the first patch that is known to be without it.
 _SELECTOR_REPAIRED_IN = {34: inf, 35: 12, 36: 8, 37: 3}
 
@@ -68,11 +70,16 @@ class OthersAntiAffinity(Filter):
         return bool(table.counter.repelling(cls))
 
     def check(self, table: NodeTable, cls: PodClass) -> Iterator[FilterResult]:
-        for term in table.counter.repelling(cls):
-            yield _repulsion(table, term, table.counter.holding(term), "another pod's", repels_itself=False)
+        # Where each Job keeps all others out of its domain there are hundreds of terms, so they are added up.
+        for terms in table.counter.repelling(cls).values():
+            holders = PodCounts.sum_of([table.counter.holding(term) for term in terms])
+            passes = _repulsion(table, terms[0], holders, "", repels_itself=False).passes
+            yield FilterResult(
+                _ANTI_AFFINITY, passes, partial(_why_repelled, table, terms), is_transient=True
+            )
 
     def topology_keys(self, table: NodeTable, cls: PodClass) -> Iterable[str]:
-        return [term.topology_key for term in table.counter.repelling(cls)]
+        return table.counter.repelling(cls)
 
 
 def _as_read_for_a_pending_pod(terms: tuple[AffinityTerm, ...], release: Release) -> tuple[AffinityTerm, ...]:
@@ -129,4 +136,9 @@ def _repulsion(
         return f"{whose} anti-affinity to {selector} is broken by {nearby}"
 
     passes = (seen == 0) | (domains == NO_DOMAIN)
-    return FilterResult("pod anti-affinity", passes, why_not, quota, is_transient=True)
+    return FilterResult(_ANTI_AFFINITY, passes, why_not, quota, is_transient=True)
+
+
+def _why_repelled(table: NodeTable, terms: list[AffinityTerm], row: int) -> str:
+    results = (_repulsion(table, term, table.counter.holding(term), "another pod's", False) for term in terms)
+    return next(result.why_not(row) for result in results if not result.passes[row])

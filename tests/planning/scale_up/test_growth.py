@@ -8,12 +8,16 @@ from autoscaler.model.nodes import NodeShape
 from autoscaler.model.objects import DaemonSet
 from autoscaler.model.pods import AffinityTerm, Role, Spread
 from autoscaler.model.selectors import Taint, selector_of
+from autoscaler.model.state import ConsolidationState, State
+from autoscaler.planning.planner import prepare
+from autoscaler.planning.scale_up.pending import pending_batches
 from tests.support.build import (
     HOUR,
     NOW,
     cloud_group,
     findings,
     group,
+    inputs,
     loaded,
     node,
     plan,
@@ -308,4 +312,35 @@ def test_running_pods_under_ignore_priority_below_buy_no_nodes():
     policy = settings(group(policies={"utilization": {"scaleUpAbove": 70}}), ignorePriorityBelow=-10)
     assert sizes(plan([node("general-1"), *pods(filler, 2, "general-1"), *pods(filler, 50)], policy)) == {
         "general": 1
+    }
+
+
+def indexed(index, cpu="600m", **fields):
+    labels = FrozenMap({"app": "job", "index": str(index)})
+    return pod(pod_class("job", cpu, kind="Job", labels=labels), name=f"job-{index}", **fields)
+
+
+def test_pods_that_differ_only_in_a_label_that_no_rule_reads_are_one_batch():
+    waiting = [indexed(index) for index in range(3)]
+    avoids_one = AffinityTerm(names.HOSTNAME_LABEL, selector_of({"index": "1"}), ("default",))
+    reader = [node("general-1"), pod(pod_class(anti_affinity=(avoids_one,)), on="general-1")]
+
+    def batch_sizes(objects):
+        batches, _ = pending_batches(prepare(inputs(objects)))
+        return [len(batch.pods) for batch in batches]
+
+    assert (batch_sizes(waiting), batch_sizes([*waiting, *reader])) == ([3], [1, 1, 1])
+
+
+def test_a_disagreement_with_the_scheduler_outlasts_an_older_pod_that_joins_its_batch():
+    objects = [node("general-1"), indexed(2, "100m", refusal="no")]
+    confirmed = plan(objects, state=plan(objects).state, later=1000)
+    objects.append(indexed(1, "100m", refusal="no", created=NOW - 6))
+    assert verdicts(plan(objects, state=confirmed.state, later=1001)) == ["scheduler-disagrees"] * 2
+
+
+def test_consolidation_copes_when_no_group_says_what_its_next_node_is():
+    moved = State(consolidation=ConsolidationState(moves={"a b": NOW - 60}))
+    assert sizes(plan([], settings(consolidation={}), {"general": cloud_group()}, state=moved)) == {
+        "general": 0
     }

@@ -3,11 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from autoscaler.model.names import HOSTNAME_LABEL
+from autoscaler.model.names import HOSTNAME_LABEL, ZONE_LABEL
 from autoscaler.model.pods import AffinityTerm
 from autoscaler.model.selectors import selector_of
 from autoscaler.model.state import decode_state, encode_state
-from autoscaler.planning.scale_up import margin
+from autoscaler.planning.scale_up.margin import planner as margin
 from tests.support.build import (
     NOW,
     cloud_group,
@@ -80,9 +80,9 @@ def test_the_margin_is_at_most_half_of_the_nodes():
     assert sizes(plan(waiting, policy())) == {"general": 12}
 
 
-def booting(size, waiting, earlier):
+def booting(size, waiting, earlier, later=1, **keys):
     state = decode_state(encode_state(earlier.state))
-    return plan(waiting, policy(), {"general": cloud_group(size=size)}, state=state, later=1)
+    return plan(waiting, policy(**keys), {"general": cloud_group(size=size)}, state=state, later=later)
 
 
 def test_the_same_pods_get_no_second_margin_while_their_nodes_boot():
@@ -107,3 +107,41 @@ def test_nodes_that_join_many_at_a_time_show_the_same_shortfall(monkeypatch):
 def test_a_play_that_takes_too_many_steps_adds_nothing(monkeypatch):
     monkeypatch.setattr(margin, "_STEPS", 5)
     assert sizes(plan(burst(), policy())) == {"general": 8}
+
+
+@pytest.mark.parametrize("keys", [{"scaleUp": {"packing": "tightest"}}, {"maxSize": 8}, {}])
+def test_a_dearer_group_that_grows_for_another_pod_gets_no_margin(keys):
+    dear = group("dear", template=template(cpu=8), priority=-1, hourlyPrice=30)
+    its_own = pods(pod_class("big", "8", selector={"pool": "dear"}), 4, created=NOW - 90)
+    assert sizes(plan([*burst(), *its_own], policy(dear, hourlyPrice=0.2, **keys)))["dear"] == 4
+
+
+def test_the_rest_of_a_shared_limit_is_left_to_pods_that_are_held_back():
+    paced = group("paced", template=template(cpu=8), priority=-1, scaleUp={"maxAtOnce": 1})
+    held_back = pods(pod_class("big", "8", selector={"pool": "paced"}), 4, created=NOW - 90)
+    limited = settings(group(template=template(cpu=4)), paced, limits={"nodes": 12})
+    assert sizes(plan([*burst(), *held_back], limited)) == {"general": 8, "paced": 1}
+
+
+def test_a_trickle_of_pods_does_not_grow_the_margin_past_its_share():
+    waiting = [*pods(FILLER, 23, created=NOW - 60), *pods(LONER, 8)]
+    decision = plan(waiting, policy(), {"general": cloud_group()})
+    for second in range(1, 5):
+        waiting += pods(pod_class("tiny", "1m"), 1, created=NOW + second)
+        decision = booting(12, waiting, decision, later=second)
+        assert sizes(decision) == {"general": 12}
+
+
+def test_what_was_checked_is_remembered_through_a_cooldown():
+    waiting, keys = burst(), {"cooldowns": {"scaleUp": "20s"}}
+    first = plan(waiting, policy(**keys), {"general": cloud_group()})
+    checked = first.state.margin_checked_for
+    assert checked and booting(10, waiting, first, **keys).state.margin_checked_for == checked
+
+
+def test_no_margin_is_added_for_pods_that_may_settle_in_any_of_three_zones():
+    zonal = settings(*(group(zone, template=template(cpu=4, zone=zone)) for zone in "abc"))
+    together = AffinityTerm(ZONE_LABEL, selector_of({"app": "flock"}), ("default",))
+    waiting = pods(pod_class("flock", "4", affinity=(together,)), 12)
+    waiting += [p for zone in "bc" for p in pods(pod_class(zone, "4", selector={ZONE_LABEL: zone}), 4)]
+    assert sum(sizes(plan(waiting, zonal)).values()) == 20
