@@ -1,8 +1,11 @@
 """The production planner in a closed loop with a simulated cluster and cloud, from event to event."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import partial
+from operator import itemgetter
+from random import Random
 
 from msgspec.structs import replace
 
@@ -37,6 +40,7 @@ class ClosedLoop:
         self.prices: dict[str, GroupPrice] = {}  # as the cloud lists them
         self.on_decided: Callable[[Inputs, Decision], None] = lambda inputs, decision: None
         self._join_together = conditions.join_together
+        self._random = Random(conditions.seed)
         self._start = self._next_plan = cluster.api.now
         self._burst: Burst | None = None
         self._settled: tuple[Inputs, Decision] | None = None  # the last decision, if it left the state alone
@@ -65,8 +69,10 @@ class ClosedLoop:
         """Everything but a decision."""
         api, booting = self.cluster.api, self.actor.booting
         api.run_timers(now)
-        while booting and booting[0][0] <= now:
-            _, machine = booting.pop(0)
+        due = [booting.pop(0)[1] for _ in range(bisect_right(booting, now, key=itemgetter(0)))]
+        if len({(machine.group, machine.zone) for machine in due}) > 1:
+            self._random.shuffle(due)  # a group's machines do not all come before another's
+        for machine in due:
             if machine.terminated is None:
                 api.put_node(self.groups[machine.group].node_of(machine, now))
                 self._next_plan = min(self._next_plan, now + AFTER_WRITE)
