@@ -1,6 +1,7 @@
 """Node selectors, node affinity and taints: the rules that no other pod can change."""
 
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class NodeMatcher:
     def __init__(self, rows: Rows, variants: Mapping[int, range]) -> None:
         self._varied = list(variants)
         self._variant_rows = [row for each in variants.values() for row in each]
-        self._first_variants = np.cumsum([0, *map(len, variants.values())])[:-1]
+        self._first_variants = [0, *accumulate(map(len, variants.values()))][:-1]
         self._rows = rows
         self._everywhere = np.ones(len(rows.nodes), dtype=np.bool_)
         self._uncordoned = np.array([not node.cordoned for node in rows.nodes], dtype=np.bool_)

@@ -1,7 +1,7 @@
 """Sets pod-deletion-cost ahead of time, so that a ReplicaSet's scale-in empties the nodes that should go."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 
 from autoscaler.model.decision import DeletionCost
 from autoscaler.model.names import ZONE_LABEL
@@ -10,7 +10,7 @@ from autoscaler.planning.clusterstate.node_group import NodeGroupState
 from autoscaler.planning.clusterstate.node_info import NodeInfo, Status
 from autoscaler.planning.draft import Draft
 from autoscaler.planning.scale_down.removal_order import first_to_go
-from autoscaler.planning.scale_down.scale_in_order import Place, costs_for, scale_in_order
+from autoscaler.planning.scale_down.scale_in_order import Place, costs_for, have_rising_costs, scale_in_order
 from autoscaler.settings.values import ScaleDownMode
 
 # Pods get a cost on the surplus nodes, and on this share of the group besides, which the next scale-in
@@ -80,15 +80,20 @@ def _replica_sets(classes: Iterable[PodClass], node_infos: list[NodeInfo]) -> It
 
 
 def _writes(by_zone: dict[str, list[Pod]], places: Mapping[str, Place]) -> list[DeletionCost]:
-    pods = [pod for each in by_zone.values() for pod in each]
+    pods = list(chain.from_iterable(by_zone.values()))
+    ranked = [
+        pod.has_our_deletion_cost
+        for pod in pods
+        if pod.deletion_cost is not None or pod.has_our_deletion_cost
+    ]
     # Where its user has ranked one pod, our costs would change what that means.
-    is_left_alone = len(pods) < 2 or any(
-        pod.deletion_cost is not None and not pod.has_our_deletion_cost for pod in pods
-    )
-    costs = {} if is_left_alone else costs_for(scale_in_order(by_zone.values(), places))
+    order = scale_in_order(by_zone.values(), places) if len(pods) > 1 and all(ranked) else []
+    if len(order) == sum(ranked) and have_rising_costs(order):
+        return []
+    costs = costs_for(order)
     return [
-        DeletionCost(pod, costs.get(pod.key), places[pod.node].group)
+        DeletionCost(pod, cost, places[pod.node].group)
         for pod in pods
         if pod.node in places
-        and costs.get(pod.key) != (pod.deletion_cost if pod.has_our_deletion_cost else None)
+        and (cost := costs.get(pod.key)) != (pod.deletion_cost if pod.has_our_deletion_cost else None)
     ]

@@ -1,13 +1,12 @@
 """The order in which one ReplicaSet should drop its pods, and the fewest changes of cost that give it."""
 
-import heapq
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from autoscaler.model.pods import Pod
 
@@ -17,9 +16,10 @@ _TOLERANCE = 0.25
 _ZONE_TOLERANCE = 0.15
 # Only the order of costs matters, so they start far apart. A pod without one counts as zero, and goes later.
 _LOWEST, _START, _STEP = -(2**31), -1_000_000, 1024
+_BY_PLACE, _BY_COST = attrgetter("position", "name"), attrgetter("pod.deletion_cost")
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """Of a node on whose pods we may write."""
 
     group: str
@@ -27,66 +27,83 @@ class Place(NamedTuple):
     gives_cost: bool = False
     keeps_cost: bool = False
 
-    def wants(self, pod: Pod) -> bool:
-        return self.keeps_cost if pod.has_our_deletion_cost else self.gives_cost
 
-
-@dataclass(slots=True)
-class _Turn:
+class _Turn(Struct, gc=False):
     position: float
+    name: str
     pod: Pod
     is_wanted: bool
     cost: int | None = None  # its present one, where that gives it the right turn in its zone
 
 
-@dataclass(slots=True)
-class _Zone:
+class _Zone(Struct):
     pods: int
     turns: deque[_Turn]
 
 
 def scale_in_order(by_zone: Collection[list[Pod]], places: Mapping[str, Place]) -> list[Pod]:
     """Each comes from one of the fullest zones. A pod on a node that stays goes only to keep them even."""
-    if not any(pod.node in places and places[pod.node].wants(pod) for pods in by_zone for pod in pods):
-        return []
     zones = [_Zone(len(pods), _turns(pods, places)) for pods in by_zone]
-    wanted = sum(turn.is_wanted for zone in zones for turn in zone.turns)
-    order: list[_Turn] = []
-    while wanted and (zone := _next_zone(zones)):
-        order.append(zone.turns.popleft())
-        zone.pods -= 1
-        wanted -= order[-1].is_wanted
+    order = list(zones[0].turns) if len(zones) == 1 else _by_turns(zones)
     while order and not order[-1].is_wanted:
         order.pop()
     return [turn.pod for turn in order]
 
 
+def _by_turns(zones: list[_Zone]) -> list[_Turn]:
+    wanted = sum([turn.is_wanted for zone in zones for turn in zone.turns])
+    order: list[_Turn] = []
+    while wanted and (zone := _next_zone(zones)):
+        order.append(zone.turns.popleft())
+        zone.pods -= 1
+        wanted -= order[-1].is_wanted
+    return order
+
+
 def _turns(pods: list[Pod], places: Mapping[str, Place]) -> deque[_Turn]:
-    turns = [_Turn(at.position, pod, at.wants(pod)) for pod in pods if (at := places.get(pod.node))]
-    turns.sort(key=attrgetter("position", "pod.name"))
-    ranked = [turn for turn in turns if turn.pod.has_our_deletion_cost]
-    present = sorted(ranked, key=attrgetter("pod.deletion_cost"))
+    turns = [
+        _Turn(at.position, pod.name, pod, at.keeps_cost if pod.has_our_deletion_cost else at.gives_cost)
+        for pod in pods
+        if (at := places.get(pod.node))
+    ]
+    turns.sort(key=_BY_PLACE)
+    if not (ranked := [turn for turn in turns if turn.pod.has_our_deletion_cost]):
+        return deque(turns)
+    present = sorted(ranked, key=_BY_COST)
     for turn, right in zip(present, ranked, strict=True):
         if abs(turn.position - right.position) <= _TOLERANCE:
             turn.cost = turn.pod.deletion_cost
     kept = [turn for turn in present if turn.cost is not None]
-    others = [turn for turn in turns if turn.cost is None]
-    return deque(heapq.merge(kept, others, key=attrgetter("position")) if kept and others else kept or others)
+    others = deque([turn for turn in turns if turn.cost is None])
+    merged: deque[_Turn] = deque()
+    for turn in kept:
+        while others and others[0].position < turn.position:
+            merged.append(others.popleft())
+        merged.append(turn)
+    return merged + others
 
 
 def _next_zone(zones: list[_Zone]) -> _Zone | None:
-    if len(zones) == 1:
-        return zones[0]
     most = max(zone.pods for zone in zones)
     best, chosen = None, None
     for zone in zones:
         turn = zone.turns[0] if zone.turns else None
         if turn and zone.pods >= most * (1 if turn.cost is None else 1 - _ZONE_TOLERANCE):
             unranked = _LOWEST if turn.is_wanted else 0
-            key = (unranked if turn.cost is None else turn.cost, turn.position, turn.pod.name)
+            key = (unranked if turn.cost is None else turn.cost, turn.position, turn.name)
             if best is None or key < best:
                 best, chosen = key, zone
     return chosen
+
+
+def have_rising_costs(order: list[Pod]) -> bool:
+    """Whether `costs_for` would change nothing, as it mostly would not."""
+    last = _LOWEST
+    for pod in order:
+        if (cost := pod.deletion_cost) is None or not last < cost < 0:
+            return False
+        last = cost
+    return True
 
 
 def costs_for(order: list[Pod]) -> dict[str, int]:
@@ -123,5 +140,7 @@ def _fill(kept: list[tuple[int, int]], count: int) -> list[int]:
     for (start, lower), (end, upper) in pairwise([low, *kept, high]):
         if upper - lower < end - start:
             return []
-        costs += (lower + (upper - lower) * step // (end - start) for step in range(1, end - start + 1))
+        for step in range(1, end - start):
+            costs.append(lower + (upper - lower) * step // (end - start))
+        costs.append(upper)
     return costs[:count]

@@ -1,7 +1,6 @@
 """Headroom: which placeholder pods each group should have, at what priority, and room for them."""
 
 from collections.abc import Mapping
-from functools import cache, partial
 
 from autoscaler.model import names
 from autoscaler.model.decision import Placeholders
@@ -32,7 +31,7 @@ from autoscaler.scheduling.rows import Tier
 
 def plan_placeholders(expander: Expander, feedback: Feedback) -> list[Placeholders]:
     cluster_state = expander.placer.cluster_state
-    deployments, running = [], cache(partial(_running, cluster_state))
+    deployments, running = [], None
     for group in cluster_state.groups:
         sizing = expander.draft[group].sizing
         if not (largest := largest_reserve(sizing.proposals)):
@@ -56,7 +55,8 @@ def plan_placeholders(expander: Expander, feedback: Feedback) -> list[Placeholde
             namespace=reserve.namespace,
         )
         deployments.append(deployment)
-        _find_room(expander, feedback, group, policy, deployment, running().get(group.name, {}))
+        running = _running(cluster_state) if running is None else running
+        _find_room(expander, feedback, group, policy, deployment, running.get(group.name, {}))
     return deployments
 
 

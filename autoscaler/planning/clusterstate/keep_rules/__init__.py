@@ -55,7 +55,10 @@ class Drainability:
         self._by_class: dict[PodClass, list[PodRule]] = {}
 
     def why_node_stays(self, node_info: NodeInfo, group: NodeGroupState) -> Reason | None:
-        return next(self.all_that_keeps_node(node_info, group), None)
+        for rule in self._node_rules:
+            if why := rule.why_kept(node_info, group):
+                return why
+        return None
 
     def all_that_keeps_node(self, node_info: NodeInfo, group: NodeGroupState) -> Iterator[Reason]:
         """Leaves out its pods."""
