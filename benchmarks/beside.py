@@ -34,7 +34,8 @@ def product_at(commit: str) -> Iterator[Callable[[str, Trial], str]]:
 
 def _row(commit: str, folder: str, name: str, trial: Trial) -> str:
     command = [sys.executable, "-m", "benchmarks", name, f"--scale={trial.scale}", f"--runs={trial.runs}"]
-    environment = os.environ | {"PYTHONPATH": folder}
+    # Some processes start in this checkout, which must not come first on their path.
+    environment = os.environ | {"PYTHONPATH": folder, "PYTHONSAFEPATH": "1"}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     row = next((line for line in done.stdout.splitlines() if line.startswith(f"| {name} | ")), None)
     return report.row_at(commit, row, done.stderr.strip().rpartition("\n")[2])
