@@ -14,7 +14,6 @@ from typing import NamedTuple
 import msgspec
 
 from autoscaler.kube.dumps import read_dumps
-from autoscaler.model.bursts import AFTER_WRITE
 from autoscaler.model.cloud import CloudGroup, CloudView, Instance
 from autoscaler.model.plan import Plan, Verdict
 from autoscaler.model.state import State
@@ -31,6 +30,7 @@ from tests.support.waiting import wait_until
 
 _BURSTS = 30
 _JOINS_TAKE = 8.0
+_TICK_AFTER_JOIN = 0.05
 _MOST_BOOTS = 6
 
 
@@ -124,7 +124,7 @@ def _join(api: Api, nodes: list[Json], random: Random, within: float) -> list[_V
     for at, node in zip(sorted(random.uniform(0, within) for _ in nodes), nodes, strict=True):
         time.sleep(max(began + at - time.monotonic(), 0))
         api.create(node)
-        time.sleep(AFTER_WRITE)
+        time.sleep(_TICK_AFTER_JOIN)
         views.append(_look(api))
     return views
 
