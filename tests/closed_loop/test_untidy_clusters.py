@@ -99,6 +99,11 @@ def test_trials_for_a_spread_that_points_to_each_group_in_turn_are_backed_off():
     assert "scale-up-ineffective" in world.findings
 
 
+def test_the_verdict_on_a_consolidation_does_not_depend_on_which_was_tried_first():
+    check(world := draw(5397).run(CALM))
+    assert world.policy.consolidation
+
+
 def test_a_gang_whose_nodes_come_too_small_each_time_is_backed_off():
     check(world := draw(3864).run(CALM))
     assert {"unexpected-node", "gang-backed-off"} <= world.findings.keys()

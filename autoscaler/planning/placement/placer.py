@@ -109,6 +109,9 @@ class Placer:
         for group in cluster_state.groups:
             for zone in group.zones.upcoming if group.template else ():
                 table.open(self._template_rows[group.name][zone], Tier.UPCOMING)
+        # Only now, so that the order of the rows does not depend on which attempt first needs the table.
+        for node_info in self._closed:
+            table.set_tier(table.matcher.row_of[node_info.node.name], Tier.LEAVING)
         table.undo = self.draft.undo  # only now, so that no attempt takes the table's set-up back
         return table
 
@@ -264,7 +267,7 @@ class Placer:
 
     def _tier(self, node_info: NodeInfo, group: NodeGroupState | None) -> Tier:
         if node_info.status is Status.READY:
-            return Tier.LEAVING if node_info in self._closed else Tier.READY
+            return Tier.READY
         if node_info.status is Status.STARTING:
             return Tier.UPCOMING
         if group and can_be_reclaimed(node_info, group):
