@@ -115,7 +115,7 @@ class _ScaleUp:
     at: float
     pods: set
     nodes: list
-    zones: int  # a round over them counts as one node, as no fewer is sure to reach a pod's zone
+    as_one: int  # this many count as one node, as no fewer is sure to reach a pod's zone
 
 
 def check_useless_nodes(world):
@@ -133,7 +133,7 @@ def check_useless_nodes(world):
             if since is None:
                 useless, since = 1, scale_up.at
             elif scale_up.at > since + shows_after:
-                useless += min(-(-len(scale_up.nodes) // scale_up.zones), len(scale_up.pods))
+                useless += min(-(-len(scale_up.nodes) // scale_up.as_one), len(scale_up.pods))
             trials = int(math.log2((scale_up.at - since) / SHORTEST_BACKOFF + 1))
             assert useless <= MOST_USELESS_NODES + trials + useful, (
                 f"runaway: {useless} useless nodes for {workload} by {scale_up.at - NOW:.0f}s"
@@ -151,9 +151,10 @@ def _scale_ups(world):
                 if not scale_ups or scale_ups[-1].at != inputs.now:
                     groups = {p.node_group for p in decision.plan.pending_pods if p.workload == pod.workload}
                     nodes = [m.name for m in world.launched if m.launched == inputs.now and m.group in groups]
-                    scale_ups.append(
-                        _ScaleUp(inputs.now, set(), nodes, len(world.groups[pod.node_group].zones))
-                    )
+                    zones = len(world.groups[pod.node_group].zones)
+                    # A trial's zone may be ahead of the others, which then get a node each first.
+                    as_one = 2 * zones - 1 if pod.verdict == "scheduler-disagrees" else zones
+                    scale_ups.append(_ScaleUp(inputs.now, set(), nodes, as_one))
                 scale_ups[-1].pods.add(f"{pod.namespace}/{pod.name}")
     return {workload: [each for each in scale_ups if each.nodes] for workload, scale_ups in found.items()}
 
