@@ -55,7 +55,7 @@ nodeGroups:
         perNode: 20
     expanders: {reserved: {nodes: 2}}
     drainRules: {minAge: {pod: 5m}}
-    scaleUp: {maxAtOnce: 20}
+    scaleUp: {maxAtOnce: 20, packing: tightest}
     scaleDown:
       mode: whenEmpty
       utilizationBelow: 40

@@ -7,6 +7,7 @@ import pytest
 
 from autoscaler.model.index import ClusterIndex
 from autoscaler.model.names import HOSTNAME_LABEL, STEERING_TAINTS, ZONE_LABEL
+from autoscaler.model.selector_index import SelectorIndex
 from autoscaler.scheduling import scoring
 from autoscaler.scheduling.fit import Fit
 from autoscaler.scheduling.node_table import NodeTable
@@ -137,11 +138,11 @@ LEFT_OUT = {
     "tolerations": edited(Scorer._taint_toleration, "cls.node_rules.tolerations + ", ""),
     "least allocated": edited(Scorer._resources, "(unallocated[0] + unallocated[1]) // 2", "0 * rows"),
     "balanced allocation": edited(Scorer._resources, "CPU in cls.requests or MEMORY in cls.requests", "0"),
-    "containers without requests": lambda _: patch.object(scoring, "_unrequested", lambda *_: 0),
+    "containers without requests": lambda _: patch.object(scoring, "_unrequested", lambda _: {}),
     "node affinity": lambda _: patch.object(Scorer, "_node_affinity", lambda *_: None),
     "pod affinity": edited(Scorer._pod_affinity, "+= weight", "+= min(weight, 0)"),
     "pod anti-affinity": edited(Scorer._pod_affinity, "+= weight", "+= max(weight, 0)"),
-    "the preferences of running pods": lambda _: patch.object(Scorer, "_terms_of_others", []),
+    "the preferences of running pods": lambda _: patch.object(Scorer, "_terms_of_others", SelectorIndex()),
     "ScheduleAnyway": edited(Scorer._topology_spread, "else cls.preferences.spread", "else ()"),
     "the default spread over hosts": without_default_spread(HOSTNAME_LABEL),
     "the default spread over zones": without_default_spread(ZONE_LABEL),
