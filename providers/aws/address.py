@@ -16,7 +16,7 @@ class AwsAddress(GroupAddress):
     name: Name = Field(min_length=1, max_length=255)
     """The name of the Auto Scaling group."""
     region: Region | None = None
-    """Such as eu-west-1. Default: AWS_REGION, then boto3's own default."""
+    """Such as eu-west-1. Default: AWS_REGION, then the SDK's own default."""
 
     @property
     def identity(self) -> str:
@@ -31,11 +31,11 @@ class AwsQuery(Options):
     tags: dict[str, str] = Field(min_length=1)
     """Tags that a group must all carry. An empty value matches any value."""
     region: Region | None = None
-    """Such as eu-west-1. Default: AWS_REGION, then boto3's own default."""
+    """Such as eu-west-1. Default: AWS_REGION, then the SDK's own default."""
     pool_names: bool = False
     """Names each group after its EKS, eksctl or kOps node group. A renamed group starts with no state."""
 
 
 def region_or_default(region: str | None) -> str | None:
-    """EKS gives pods AWS_REGION, which boto3 does not read."""
+    """EKS gives pods AWS_REGION, which botocore does not read."""
     return region or os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
