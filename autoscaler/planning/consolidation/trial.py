@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from heapq import nsmallest
+from heapq import heapify, heappop, heappush, nsmallest
 from math import ceil
 from typing import NamedTuple
 
@@ -20,7 +20,6 @@ from autoscaler.planning.scale_down.replacement import reschedule
 from autoscaler.planning.scale_up.expander import Expander
 from autoscaler.scheduling.rows import Tier
 
-_ROUNDING = 1e-9
 _MOST_GROUPS_ALONE = 12
 
 
@@ -46,13 +45,28 @@ def best_offer(
     expander: Expander, sets: Iterable[Sequence[Candidate]], avoided: tuple[int, ...]
 ) -> Offer | None:
     """For one of the sets. Changes nothing. Call it only in a plan that adds no other node."""
-    quotes = [quote for candidates in sets for quote in _quotes(expander, candidates, avoided)]
-    worthwhile = (each for each in quotes if each and each.offer.merit > -_ROUNDING)
-    # The drains are the dearer test, so they are tried only until the best that passes is found.
-    for quote in sorted(worthwhile, key=lambda each: -round(each.offer.merit, 9)):
-        if _would_drain(expander.placer, quote.offer.candidates, quote.launches, avoided):
-            return quote.offer
+    # Best first. A set that has no quote yet stands in line with the most that it could save.
+    line: list[tuple[float, int, int, Sequence[Candidate] | _Quote]] = [
+        (_rank(Offer(each, frozenset(), {}, _saving(each, 0.0))), at, -1, each)
+        for at, each in enumerate(sets)
+    ]
+    heapify(line)
+    while line and line[0][0] <= 0:
+        _, at, _, first = heappop(line)
+        if not isinstance(first, _Quote):
+            for number, quote in enumerate(filter(None, _quotes(expander, first, avoided))):
+                heappush(line, (_rank(quote.offer), at, number, quote))
+        elif _would_drain(expander.placer, first.offer.candidates, first.launches, avoided):
+            return first.offer
     return None
+
+
+def _rank(offer: Offer) -> float:
+    return -round(offer.merit, 9)
+
+
+def _saving(candidates: Sequence[Candidate], cost: float) -> float:
+    return round(sum(each.price.hourly for each in candidates) - cost, 6)
 
 
 def _quotes(
@@ -119,8 +133,7 @@ def _quote(
             for _ in range(nodes - group.zones.counts[zone])
         ]
     cost = sum(nodes * price.hourly for group, nodes in added.items() if (price := prices.of_new_node(group)))
-    saving = round(sum(each.price.hourly for each in candidates) - cost, 6)
-    return _Quote(Offer(candidates, targets, added, saving), launches, spare > 0)
+    return _Quote(Offer(candidates, targets, added, _saving(candidates, cost)), launches, spare > 0)
 
 
 def _would_drain(
