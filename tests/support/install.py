@@ -4,8 +4,8 @@ import subprocess
 
 import yaml
 
+from autoscaler.kube import permissions  # by module: `benchmarks --beside` loads this on older commits
 from autoscaler.kube.connection import connect
-from autoscaler.kube.permissions import check_opt_in_permissions, check_permissions
 from autoscaler.model.names import APP
 from tests.support.programs import ROOT, require_programs
 from tests.support.waiting import wait_until
@@ -34,7 +34,8 @@ def install_rbac(plane, dry_run=False, opt_in=None):
     kubeconfig = service_account_kubeconfig(plane, dry_run)
     if opt_in:
         wait_until(
-            lambda: not any(check_opt_in_permissions(connect(kubeconfig), opt_in, writes=True)), opt_in
+            lambda: not any(permissions.check_opt_in_permissions(connect(kubeconfig), opt_in, writes=True)),
+            opt_in,
         )
     return kubeconfig
 
@@ -43,6 +44,7 @@ def service_account_kubeconfig(plane, dry_run=False):
     kubeconfig = plane.kubeconfig_for(NAMESPACE, APP)
     client = connect(kubeconfig)
     wait_until(
-        lambda: not check_permissions(client, NAMESPACE, writes=not dry_run), "the roles to take effect"
+        lambda: not permissions.check_permissions(client, NAMESPACE, writes=not dry_run),
+        "the roles to take effect",
     )
     return kubeconfig
