@@ -14,7 +14,7 @@ from autoscaler.planning.planner import decide
 from benchmarks import peers
 from benchmarks.cluster import Cluster
 from benchmarks.measuring import Benchmark, Figure, Trial, timed
-from benchmarks.plans import bought, check_placed
+from benchmarks.plans import bought, check_placed, tightest
 from benchmarks.production import with_unlike_pods
 from benchmarks.workloads import Rule
 
@@ -96,11 +96,14 @@ def _compare(build: Callable[[float], Cluster], trial: Trial) -> Figure:
     return Figure(plain.median / ours.median, "times as fast", result, ours.wall, ours.cpu)
 
 
+_plain_mix = partial(peers.diverse_pods, rules=(Rule.PLAIN,))
+
 BENCHMARKS = tuple(
     Benchmark(f"ffd-{name}", f"Against first-fit-decreasing: {work}", partial(_compare, build), scales=False)
     for name, work, build in (
         ("uniform", "`ca-up`", peers.uniform_burst),
-        ("mixed", "`karpenter` without spread or affinity", partial(peers.diverse_pods, rules=(Rule.PLAIN,))),
+        ("mixed", "`karpenter` without spread or affinity, packed tightest", partial(tightest, _plain_mix)),
+        ("margin", "the same with the margin", _plain_mix),
         ("unlike", "`unlike`", with_unlike_pods),
     )
 )

@@ -78,7 +78,7 @@ def _measure(build: Callable[[float], Cluster], check: Callable[[Inputs, Plan], 
     return times.figure(check(inputs, decision.plan), peak_allocation(work) if trial.memory else None)
 
 
-def _tightest(build: Callable[[float], Cluster], scale: float) -> Cluster:
+def tightest(build: Callable[[float], Cluster], scale: float) -> Cluster:
     cluster = build(scale)
     # A commit that `--beside` names may have no other packing, and no key for it.
     if hasattr(GroupRules(), "packing"):
@@ -128,7 +128,7 @@ BENCHMARKS = (
     Benchmark(
         "burst",
         "The same with 10,000 pending pods, four fifths with spread or affinity, packed tightest",
-        partial(_measure, partial(_tightest, with_burst), check_placed),
+        partial(_measure, partial(tightest, with_burst), check_placed),
         target=1,
     ),
     Benchmark(
