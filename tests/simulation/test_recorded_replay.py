@@ -86,6 +86,17 @@ def test_another_autoscaler_s_evictions_and_nodes_are_actual_and_are_not_replaye
     assert (result["nodeHours"], result["pods"], result["evictions"]) == (12, 3, 0)
 
 
+def test_a_sibling_from_just_before_an_eviction_is_not_taken_for_the_successor(tmp_path):
+    recorded = Recorded(tmp_path, [*NODES, pod("web-1", "n1")])
+    recorded.add(pod("web-2", "n2"))
+    with recorded:
+        recorded.now += 0.5
+        recorded.evict("web-1")
+        recorded.add(pod("web-3", "n3"))
+        recorded.until(HOUR)
+    assert recorded.result(text=policy(defaults="scaleDown: {mode: never}"))["pods"] == 2
+
+
 def test_a_removal_that_another_autoscaler_had_begun_does_not_hold_the_node(tmp_path):
     recorded = Recorded(tmp_path, [node("n1"), node("n2"), pod("web-1", "n1")])
     leaving = recorded.index.get(Node, "n2")

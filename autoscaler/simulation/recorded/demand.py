@@ -107,13 +107,15 @@ def _successor(life: Life, candidates: Sequence[Life], kind: str) -> int | None:
     else:
         latest = (life.gone or life.leaving) + (_AFTER_A_BACKOFF if life.disruption else _AFTER_A_DISRUPTION)
     may_be_renamed = is_prompt or (life.disruption and kind != "StatefulSet")
-    earliest = life.leaving - life.within - _ONE_CHANGE_GAP
-    for position in range(bisect_left(candidates, earliest, key=attrgetter("created")), len(candidates)):
-        other = candidates[position]
-        if other.created > latest + life.within:
-            break
-        if other.created > life.created and (may_be_renamed or other.name == life.name):
-            return position
+    left = life.leaving - life.within
+    # A successor can show just before its predecessor leaves, but a pod from then may also be a sibling.
+    for since, until in ((left, latest + life.within), (left - _ONE_CHANGE_GAP, left)):
+        for position in range(bisect_left(candidates, since, key=attrgetter("created")), len(candidates)):
+            other = candidates[position]
+            if other.created > until:
+                break
+            if other.created > life.created and (may_be_renamed or other.name == life.name):
+                return position
     return None
 
 
