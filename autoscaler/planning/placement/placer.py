@@ -9,7 +9,7 @@ import numpy as np
 
 from autoscaler.model.names import STEERING_TAINTS
 from autoscaler.model.plan import Verdict
-from autoscaler.model.pods import PodClass
+from autoscaler.model.pods import Owner, PodClass
 from autoscaler.model.removal import Step
 from autoscaler.planning.clusterstate.node_group import NodeGroupState
 from autoscaler.planning.clusterstate.node_info import (
@@ -33,6 +33,7 @@ from autoscaler.scheduling.scoring import Scorer
 # A class, the row that takes its pods, and how many.
 Move = tuple[PodClass, int, int]
 
+_WITH_ONE_TEMPLATE = ("Job", "StatefulSet")
 _REMOVED = (Status.REMOVING, Status.GONE)
 
 
@@ -66,6 +67,20 @@ class Placer:
     @cached_property
     def successors(self) -> Successors:
         return Successors(self.cluster_state.inputs.cluster)
+
+    @cached_property
+    def owners_with_a_stuck_pod(self) -> frozenset[tuple[str, Owner | None]]:
+        """With their namespaces. Their pods must not share a batch, or the stuck one holds up the rest.
+
+        The rule that we do not model may read any label. Pods from one template are taken to share its fate.
+        """
+        inputs = self.cluster_state.inputs
+        keys = (dispute.witness.partition(" ")[0] for dispute in inputs.state.disputes.values())
+        return frozenset(
+            (pod.cls.namespace, pod.cls.owner)
+            for pod in map(inputs.cluster.pending.get, keys)
+            if pod and not (pod.cls.owner and pod.cls.owner.kind in _WITH_ONE_TEMPLATE)
+        )
 
     @cached_property
     def table(self) -> NodeTable:

@@ -20,8 +20,6 @@ from autoscaler.planning.reasons import Reason, growth, verdicts
 from autoscaler.planning.scale_up.obstacles import Obstacle, describe_obstacle, why_no_node_is_added
 from autoscaler.scheduling.fit import needs_only_resources
 
-_WITH_ONE_TEMPLATE = ("Job", "StatefulSet")
-
 
 class PodVerdict(NamedTuple):
     pods: list[Pod]
@@ -51,10 +49,8 @@ def batches_of(placer: Placer, pending: Iterable[Pod]) -> list[PodBatch]:
     oldest_first = sorted(pending, key=attrgetter("created"))
     classes = dict.fromkeys([pod.cls for pod in oldest_first])
     siblings = Counter([(cls.namespace, cls.owner) for cls in classes])
-    for cls in _in_dispute(placer.cluster_state):
-        # The rule that we do not model may read any label, so one stuck pod must not hold up the others.
-        if not (cls.owner and cls.owner.kind in _WITH_ONE_TEMPLATE):
-            del siblings[cls.namespace, cls.owner]
+    for owner in placer.owners_with_a_stuck_pod.intersection(siblings):
+        del siblings[owner]
     alike: dict[PodClass, list[Pod]] = {}
     pods_of = {
         cls: alike.setdefault(
@@ -65,12 +61,6 @@ def batches_of(placer: Placer, pending: Iterable[Pod]) -> list[PodBatch]:
     for pod in oldest_first:
         pods_of[pod.cls].append(pod)
     return [PodBatch(pods[0].cls, len(pods), pods=pods) for pods in alike.values()]
-
-
-def _in_dispute(cluster_state: ClusterState) -> list[PodClass]:
-    pending = cluster_state.inputs.cluster.pending
-    keys = (dispute.witness.partition(" ")[0] for dispute in cluster_state.inputs.state.disputes.values())
-    return [pending[key].cls for key in keys if key in pending]
 
 
 def _as_scheduled(placer: Placer, cls: PodClass) -> PodClass:
